@@ -1,0 +1,102 @@
+// Package connectors defines how the engine reads from the world outside.
+//
+// A source stores nothing. Each reader, whether a view or a query, has a Cursor, whose progress
+// the engine commits together with the effects of the rows. That makes reading exactly-once.
+package connectors
+
+import (
+	"context"
+	"os"
+
+	"github.com/streamdb/streamdb/internal/clock"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// Environment is what a connector may use of the server.
+type Environment struct {
+	// Files confines every local path.
+	Files *os.Root
+	Clock clock.Clock
+}
+
+// Definition is what CREATE STREAM said to a connector.
+type Definition struct {
+	// Columns are the stream's columns without the generated ones.
+	Columns []types.Column
+	// Created is when the stream was declared, in microseconds since 1970.
+	Created int64
+}
+
+// Source is one stream's connector. Its methods are safe for concurrent use.
+type Source interface {
+	// Watch has notify called, from any goroutine, whenever there may be new input.
+	// Until Watch is called, and after stop, the source does no work in the background.
+	Watch(notify func()) (stop func())
+	// Mark names all the input that exists now. It waits for input that is about to become
+	// readable, such as a file that has yet to settle, but not for ever.
+	Mark(ctx context.Context) (Mark, error)
+	// NewCursor returns a cursor at the start of the input.
+	NewCursor() Cursor
+}
+
+// Mark is a point in a source's input. Only that source's cursors understand it.
+type Mark any
+
+// Entry is one item of a cursor's progress. A nil Value deletes the key.
+type Entry struct {
+	Key   string
+	Value []byte
+}
+
+// Cursor is one reader's place in a source. Its methods are safe for concurrent use.
+type Cursor interface {
+	// Apply moves the cursor by entries that are durable: those of a finished Reader, or, after a
+	// restart, all that are stored.
+	Apply(entries []Entry) error
+	// Plan returns the next extent to read, or nil if there is none now. It neither waits nor moves
+	// the cursor. With a mark, it plans nothing that came after the mark.
+	Plan(until Mark) (Extent, error)
+	// Reached reports whether the cursor has passed all of a mark's input that still exists.
+	Reached(mark Mark) bool
+	// Lag estimates the rows that are known to exist and are not yet read.
+	Lag() int64
+}
+
+// Extent is the input of one batch.
+type Extent interface {
+	// ID is the same for two extents of a source just when they give the same rows and progress,
+	// so that views at the same place share one read.
+	ID() string
+	// HoldsWatermark says that the extent is a piece, and not the last, of what counts as one batch.
+	HoldsWatermark() bool
+	// LeavesBacklog says that other input was known when the extent was planned, readable yet or not.
+	LeavesBacklog() bool
+	// Open starts to read. Every column is checked, so that whether a row is rejected does not
+	// depend on who reads it, but a column that is not needed may be left nil.
+	Open(ctx context.Context, needed []bool) (Reader, error)
+}
+
+// Reader cuts an extent into chunks, which the engine decodes on all cores.
+type Reader interface {
+	// Next returns the next chunk, or nil at the end. It is not called concurrently.
+	Next() (Chunk, error)
+	// Progress returns, once Next has returned nil, the entries that move a cursor past the extent.
+	Progress() []Entry
+	Close() error
+}
+
+// Chunk is a few thousand undecoded rows. Different chunks may be used concurrently.
+type Chunk interface {
+	// Decode returns the good rows, with their Origin, and the bad ones.
+	Decode() (*vector.Batch, []Rejected)
+	// Release gives the chunk's buffer back. The batch's vectors stay valid, but not its Origin.
+	Release()
+}
+
+// Rejected is a row that could not be decoded.
+type Rejected struct {
+	Position string
+	Data     string
+	Err      error
+}

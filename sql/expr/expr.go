@@ -1,0 +1,40 @@
+// Package expr evaluates typed scalar expressions over column batches.
+package expr
+
+import (
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// Expr is a bound expression. It is immutable and safe for concurrent use.
+type Expr interface {
+	// Type is the type of the vectors that Eval returns.
+	Type() types.Type
+	// Eval returns one value for each row of the batch. A row on which the expression fails is
+	// NULL and is listed, once and in row order; the other rows are not affected.
+	Eval(batch *vector.Batch) (*vector.Vector, []vector.RowError)
+	// Args returns the direct subexpressions.
+	Args() []Expr
+	// WithArgs returns the same operation over other subexpressions of the same types.
+	WithArgs(args []Expr) Expr
+}
+
+// Column is a column of the input batch.
+type Column struct {
+	Index      int
+	ColumnType types.Type
+}
+
+// Type implements Expr.
+func (c *Column) Type() types.Type { return c.ColumnType }
+
+// Eval implements Expr.
+func (c *Column) Eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
+	return batch.Columns[c.Index], nil
+}
+
+// Args implements Expr.
+func (c *Column) Args() []Expr { return nil }
+
+// WithArgs implements Expr.
+func (c *Column) WithArgs([]Expr) Expr { return c }
