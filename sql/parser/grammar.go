@@ -1,0 +1,199 @@
+package parser
+
+import (
+	"strings"
+
+	pg "github.com/sqlc-dev/oliphant"
+
+	"github.com/streamdb/streamdb/sql/sqlerr"
+)
+
+// unsupportedStatements are the first words of statements that belong to the language, but not to this version.
+var unsupportedStatements = [][]string{
+	{"CREATE", "SINK"}, {"ALTER", "SINK"}, {"DROP", "SINK"},
+	{"CREATE", "PROCESSOR"}, {"CREATE", "OR", "REPLACE", "PROCESSOR"}, {"ALTER", "PROCESSOR"}, {"DROP", "PROCESSOR"},
+	{"CREATE", "SECRET"}, {"ALTER", "SECRET"}, {"DROP", "SECRET"},
+	{"CREATE", "OR", "REPLACE", "STREAM"}, {"CREATE", "OR", "REPLACE", "MATERIALIZED", "VIEW"},
+	{"BACKUP"},
+}
+
+// statement reads the whole run, and returns what Statement.Node holds.
+func (c *cursor) statement() (any, error) {
+	for _, words := range unsupportedStatements {
+		if c.hasAt(0, words...) {
+			return nil, sqlerr.Unsupported("%s", strings.Join(words, " ")).At(c.location())
+		}
+	}
+	switch {
+	case c.accept("CREATE", "STREAM"):
+		return c.createStream()
+	case c.accept("CREATE", "MATERIALIZED", "VIEW"):
+		return c.createView()
+	case c.accept("DROP", "STREAM"):
+		return c.drop(&Drop{})
+	case c.accept("DROP", "MATERIALIZED", "VIEW"):
+		return c.drop(&Drop{View: true})
+	case c.accept("ALTER", "STREAM"):
+		return c.alterStream()
+	case c.accept("ALTER", "MATERIALIZED", "VIEW"):
+		return c.alterView()
+	case c.accept("REFRESH", "MATERIALIZED", "VIEW"):
+		return c.refreshView()
+	case c.accept("FLUSH"):
+		return &Flush{}, c.expectEnd()
+	case c.accept("EXPLAIN"):
+		return c.explain()
+	default:
+		return c.postgres("", "")
+	}
+}
+
+// refuse returns an error if one of the phrases comes next. The message puts statement before it.
+func (c *cursor) refuse(statement string, phrases ...string) error {
+	for _, phrase := range phrases {
+		if c.hasAt(0, strings.Fields(phrase)...) {
+			return sqlerr.Unsupported("%s %s", statement, phrase).At(c.location())
+		}
+	}
+	return nil
+}
+
+func (c *cursor) createView() (*CreateView, error) {
+	view := &CreateView{IfNotExists: c.accept("IF", "NOT", "EXISTS"), EmitLocation: -1}
+	var err error
+	if view.Name, err = c.name(); err != nil {
+		return nil, err
+	}
+	if c.hasAt(0, "(") {
+		err := c.list(func(item *cursor) error {
+			column, err := item.identifier()
+			view.Columns = append(view.Columns, column)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := c.refuse("CREATE MATERIALIZED VIEW ...", "USING"); err != nil {
+		return nil, err
+	}
+	if view.Options, err = c.options(); err != nil {
+		return nil, err
+	}
+	if err := c.refuse("CREATE MATERIALIZED VIEW ...", "TABLESPACE"); err != nil {
+		return nil, err
+	}
+	if err := c.expect("AS"); err != nil {
+		return nil, err
+	}
+	view.NoData = !c.acceptLast("WITH", "DATA") && c.acceptLast("WITH", "NO", "DATA")
+	if c.acceptLast("EMIT", "ON", "WINDOW", "CLOSE") {
+		view.EmitOnClose, view.EmitLocation = true, c.after.start
+	}
+	if !c.peek(0).startsQuery() && !c.hasAt(0, "(") {
+		return nil, c.syntaxError(0)
+	}
+	location := c.location()
+	node, err := c.postgres("", "")
+	if err != nil {
+		return nil, err
+	}
+	if view.Query = node.GetSelectStmt(); view.Query == nil {
+		return nil, sqlerr.New(sqlerr.SyntaxError, "a materialized view must be defined by a query").At(location)
+	}
+	return view, nil
+}
+
+func (c *cursor) drop(drop *Drop) (*Drop, error) {
+	drop.IfExists = c.accept("IF", "EXISTS")
+	for more := true; more; more = c.accept(",") {
+		name, err := c.name()
+		if err != nil {
+			return nil, err
+		}
+		drop.Names = append(drop.Names, name)
+	}
+	drop.Cascade = !c.accept("RESTRICT") && c.accept("CASCADE")
+	return drop, c.expectEnd()
+}
+
+func (c *cursor) alterStream() (*AdvanceWatermark, error) {
+	if err := c.refuse("ALTER STREAM", "IF EXISTS"); err != nil {
+		return nil, err
+	}
+	name, err := c.name()
+	if err != nil {
+		return nil, err
+	}
+	if err := c.refuse("ALTER STREAM ...", "ADD", "ALTER", "DROP", "OWNER", "RENAME", "RESET", "SET"); err != nil {
+		return nil, err
+	}
+	if err := c.expect("ADVANCE", "WATERMARK", "TO"); err != nil {
+		return nil, err
+	}
+	to, err := c.expression()
+	return &AdvanceWatermark{Stream: name, To: to}, err
+}
+
+func (c *cursor) alterView() (*AlterView, error) {
+	if err := c.refuse("ALTER MATERIALIZED VIEW", "IF EXISTS", "ALL IN TABLESPACE"); err != nil {
+		return nil, err
+	}
+	name, err := c.name()
+	if err != nil {
+		return nil, err
+	}
+	err = c.refuse("ALTER MATERIALIZED VIEW ...",
+		"RESUME SKIP", "REBUILD", "SET", "AS", "RESET", "RENAME", "OWNER", "ALTER", "CLUSTER", "DEPENDS", "NO DEPENDS")
+	if err != nil {
+		return nil, err
+	}
+	pause := c.accept("PAUSE")
+	if !pause && !c.accept("RESUME") {
+		return nil, c.syntaxError(0).WithHint("Expected PAUSE or RESUME.")
+	}
+	return &AlterView{Name: name, Pause: pause}, c.expectEnd()
+}
+
+func (c *cursor) refreshView() (*RefreshView, error) {
+	// No refresh holds readers up, which is all that CONCURRENTLY asks for.
+	c.accept("CONCURRENTLY")
+	name, err := c.name()
+	if err != nil {
+		return nil, err
+	}
+	if err := c.refuse("REFRESH MATERIALIZED VIEW ...", "WITH NO DATA"); err != nil {
+		return nil, err
+	}
+	c.accept("WITH", "DATA")
+	return &RefreshView{Name: name}, c.expectEnd()
+}
+
+func (c *cursor) explain() (*Explain, error) {
+	if err := c.refuse("EXPLAIN", "ANALYZE", "ANALYSE", "VERBOSE", "EXPLAIN"); err != nil {
+		return nil, err
+	}
+	location := c.location()
+	switch {
+	case c.hasAt(0, "(") && c.peek(1).isWord() && !c.peek(1).startsQuery():
+		return nil, sqlerr.Unsupported("EXPLAIN option %s", strings.ToUpper(c.spelling(1))).At(c.peek(1).start)
+	case c.accept("MATERIALIZED", "VIEW"):
+		name, err := c.name()
+		if err != nil {
+			return nil, err
+		}
+		return &Explain{View: &name}, c.expectEnd()
+	}
+	whole := *c
+	node, err := c.statement()
+	if err != nil {
+		return nil, err
+	}
+	if view, ok := node.(*CreateView); ok {
+		return &Explain{Create: view}, nil
+	}
+	if other, ok := node.(*pg.Node); ok && other.GetSelectStmt() != nil {
+		return &Explain{Query: other.GetSelectStmt()}, nil
+	}
+	return nil, sqlerr.Unsupported("EXPLAIN %s", whole.command(node)).At(location)
+}

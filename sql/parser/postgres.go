@@ -1,0 +1,186 @@
+package parser
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+
+	pg "github.com/sqlc-dev/oliphant"
+	pgparser "github.com/sqlc-dev/oliphant/parser"
+
+	"github.com/streamdb/streamdb/sql/sqlerr"
+)
+
+// postgres reads the rest of the run with PostgreSQL's grammar, as the part of a statement that
+// stands between prefix and suffix. So names, types and expressions mean the same in our statements.
+func (c *cursor) postgres(prefix, suffix string) (*pg.Node, error) {
+	if c.done() {
+		return nil, c.syntaxError(0)
+	}
+	run := c.take(len(c.tokens))
+	start, end := run.location(), run.tokens[len(run.tokens)-1].end
+	text := prefix + c.text[start:end] + suffix
+	shift := start - int32(len(prefix))
+	tree, err := pg.Parse(text)
+	if err != nil {
+		report, offset := translateError(err, text)
+		if offset < len(prefix) {
+			return nil, report.At(start)
+		}
+		return nil, run.clarify(report, int32(offset)+shift)
+	}
+	node := tree.Stmts[0].Stmt
+	if shift != 0 {
+		shiftLocations(reflect.ValueOf(node), shift, map[*int32]bool{})
+	}
+	return node, nil
+}
+
+// translateError converts an error of the grammar, and returns its byte offset in text, or -1.
+func translateError(err error, text string) (*sqlerr.Error, int) {
+	cause, ok := errors.AsType[*pgparser.Error](err)
+	if !ok {
+		return sqlerr.From(err), -1
+	}
+	// The grammar reports no SQLSTATE.
+	code := sqlerr.SyntaxError
+	switch {
+	case strings.HasPrefix(cause.Message, "invalid byte sequence"):
+		code = sqlerr.CharacterNotInRepertoire
+	case strings.Contains(cause.Message, " at or near "):
+	case strings.Contains(cause.Message, "not supported"), strings.Contains(cause.Message, "implemented"):
+		code = sqlerr.FeatureNotSupported
+	}
+	report := sqlerr.New(code, "%s", cause.Message)
+	if cause.Cursorpos <= 0 {
+		return report, -1
+	}
+	characters := 0
+	for offset := range text {
+		if characters++; characters == cause.Cursorpos {
+			return report, offset
+		}
+	}
+	return report, len(text)
+}
+
+// clarify places an error of the grammar in the run, and replaces it where we know better.
+func (c *cursor) clarify(report *sqlerr.Error, offset int32) error {
+	if !strings.HasPrefix(report.Message, "syntax error") {
+		return report.At(offset)
+	}
+	i := slices.IndexFunc(c.tokens, func(t token) bool { return t.end > offset })
+	switch {
+	case i < 0:
+		return c.syntaxError(len(c.tokens))
+	case c.hasAt(i, "TABLE", "("), c.hasAt(i-2, "TUMBLE", "(", "TABLE"), c.hasAt(i-2, "HOP", "(", "TABLE"):
+		return sqlerr.Unsupported("the TABLE(...) spelling of a table function").
+			WithHint("Write FROM TUMBLE(relation, time_column, size).").At(offset)
+	case c.hasAt(i, "SUBSCRIBE") && (i == 0 || c.hasAt(i-1, "(") || c.hasAt(i-1, "FOR")):
+		return sqlerr.Unsupported("SUBSCRIBE").At(offset)
+	case c.hasAt(i-1, "FOR", "SYSTEM_TIME"):
+		return sqlerr.Unsupported("FOR SYSTEM_TIME AS OF").At(c.tokens[i-1].start)
+	case c.hasAt(i, "EMIT"), c.hasAt(i-1, "EMIT"):
+		return report.WithHint("EMIT ON WINDOW CLOSE may follow the whole query of CREATE MATERIALIZED VIEW.").At(offset)
+	}
+	if err := c.subqueryError(i); err != nil {
+		return err
+	}
+	return report.At(offset)
+}
+
+// subqueryError finds the real error in a subquery that starts at token i. The grammar backs out of
+// a subquery that does not parse, and then blames its first word, or what follows the word VALUES.
+func (c *cursor) subqueryError(i int) error {
+	if c.hasAt(i-1, "VALUES") {
+		i--
+	}
+	if !c.hasAt(i-1, "(") || !c.tokens[i].startsQuery() {
+		return nil
+	}
+	rest := &cursor{text: c.text, tokens: c.tokens[i:], after: c.after}
+	if _, err := rest.takeUntil(')').postgres("", ""); err != nil {
+		return err
+	}
+	return rest.expect(")")
+}
+
+// shiftLocations adds shift to each known location under v. A tree may share subtrees, hence seen.
+func shiftLocations(v reflect.Value, shift int32, seen map[*int32]bool) {
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		if !v.IsNil() {
+			shiftLocations(v.Elem(), shift, seen)
+		}
+	case reflect.Slice:
+		for i := range v.Len() {
+			shiftLocations(v.Index(i), shift, seen)
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			field := v.Field(i)
+			if !field.CanSet() {
+				continue
+			}
+			if location, ok := field.Addr().Interface().(*int32); !ok {
+				shiftLocations(field, shift, seen)
+			} else if *location >= 0 && !seen[location] && isLocation(v.Type().Field(i).Name) {
+				seen[location] = true
+				*location += shift
+			}
+		}
+	default:
+	}
+}
+
+func isLocation(field string) bool {
+	return strings.HasSuffix(field, "Location") || strings.HasSuffix(field, "ListStart") || strings.HasSuffix(field, "ListEnd")
+}
+
+// expression reads the rest of the run as one expression.
+func (c *cursor) expression() (*pg.Node, error) {
+	// Nothing can follow the expression in this statement.
+	node, err := c.postgres("CREATE FUNCTION f() RETURN ", "")
+	return node.GetCreateFunctionStmt().GetSqlBody().GetReturnStmt().GetReturnval(), err
+}
+
+// name reads the name of a relation.
+func (c *cursor) name() (Name, error) {
+	n := 1
+	if !c.peek(0).isWord() || c.done() {
+		return Name{}, c.syntaxError(0)
+	}
+	for c.hasAt(n, ".") {
+		n = min(n+2, len(c.tokens))
+	}
+	node, err := c.take(n).postgres("CREATE SEQUENCE ", "")
+	if err != nil {
+		return Name{}, err
+	}
+	return NameOf(node.GetCreateSeqStmt().GetSequence())
+}
+
+// identifier reads the name of a column.
+func (c *cursor) identifier() (Identifier, error) {
+	name, err := c.take(min(1, len(c.tokens))).name()
+	return Identifier{Name: name.Name, Location: name.Location}, err
+}
+
+// label reads a name that may be any keyword.
+func (c *cursor) label() (Identifier, error) {
+	location := c.location()
+	node, err := c.take(min(1, len(c.tokens))).postgres("SELECT 1 AS ", "")
+	if err != nil {
+		return Identifier{}, err
+	}
+	return Identifier{Name: node.GetSelectStmt().TargetList[0].GetResTarget().Name, Location: location}, nil
+}
+
+// NameOf returns the name of a relation in one of PostgreSQL's statements.
+func NameOf(relation *pg.RangeVar) (Name, error) {
+	if relation.Catalogname != "" {
+		return Name{}, sqlerr.Unsupported("a database name before the name of a relation").At(relation.Location)
+	}
+	return Name{Schema: relation.Schemaname, Name: relation.Relname, Location: relation.Location}, nil
+}

@@ -1,0 +1,120 @@
+// Package parser reads SQL text: PostgreSQL's grammar, and the statements that streamdb adds to it.
+//
+// Every location, in a tree or in an error, is a byte offset in the whole text.
+package parser
+
+import (
+	pg "github.com/sqlc-dev/oliphant"
+
+	"github.com/streamdb/streamdb/sql/options"
+)
+
+// Statement is one parsed statement.
+type Statement struct {
+	// Text is this statement alone, from its first token to its last, without the semicolon.
+	Text string
+	// Offset is the byte offset of Text in the whole text.
+	Offset int
+	// Node is a *pg.Node for PostgreSQL's own statements, or else one of *CreateStream, *CreateView,
+	// *Drop, *AlterView, *RefreshView, *AdvanceWatermark, *Flush and *Explain.
+	Node any
+}
+
+// Name is the name of a relation.
+type Name struct {
+	// Schema is empty if none was given.
+	Schema, Name string
+	Location     int32
+}
+
+// String returns the name as it was qualified.
+func (n Name) String() string {
+	if n.Schema == "" {
+		return n.Name
+	}
+	return n.Schema + "." + n.Name
+}
+
+// Identifier is a name without a qualifier.
+type Identifier struct {
+	Name     string
+	Location int32
+}
+
+// CreateStream is CREATE STREAM.
+type CreateStream struct {
+	Name        Name
+	IfNotExists bool
+	Columns     []ColumnDefinition
+	// Watermark is nil without WATERMARK FOR.
+	Watermark *Watermark
+	Options   []options.Option
+}
+
+// ColumnDefinition is one column of a CreateStream.
+type ColumnDefinition struct {
+	Identifier
+	Type    *pg.TypeName
+	NotNull bool
+	// At most one of Default and Generated is set.
+	Default, Generated *pg.Node
+}
+
+// Watermark is WATERMARK FOR Column AS Expr.
+type Watermark struct {
+	Column Identifier
+	Expr   *pg.Node
+}
+
+// CreateView is CREATE MATERIALIZED VIEW.
+type CreateView struct {
+	Name        Name
+	IfNotExists bool
+	// Columns rename the query's first columns.
+	Columns []Identifier
+	Options []options.Option
+	Query   *pg.SelectStmt
+	// EmitOnClose is EMIT ON WINDOW CLOSE, which stands at EmitLocation.
+	EmitOnClose  bool
+	EmitLocation int32
+	// NoData is WITH NO DATA.
+	NoData bool
+}
+
+// Drop is DROP STREAM or DROP MATERIALIZED VIEW.
+type Drop struct {
+	// View tells materialized views from streams.
+	View     bool
+	Names    []Name
+	IfExists bool
+	Cascade  bool
+}
+
+// AlterView is ALTER MATERIALIZED VIEW with PAUSE or RESUME.
+type AlterView struct {
+	Name Name
+	// Pause tells PAUSE from RESUME.
+	Pause bool
+}
+
+// RefreshView is REFRESH MATERIALIZED VIEW.
+type RefreshView struct {
+	Name Name
+}
+
+// AdvanceWatermark is ALTER STREAM ... ADVANCE WATERMARK TO.
+type AdvanceWatermark struct {
+	Stream Name
+	To     *pg.Node
+}
+
+// Flush is FLUSH.
+type Flush struct{}
+
+// Explain is EXPLAIN. Exactly one field is set.
+type Explain struct {
+	Query  *pg.SelectStmt
+	Create *CreateView
+	// View names a materialized view that exists.
+	View *Name
+}
