@@ -36,6 +36,9 @@ type Source interface {
 	// Mark names all the input that exists now. It waits for input that is about to become
 	// readable, such as a file that has yet to settle, but not for ever.
 	Mark(ctx context.Context) (Mark, error)
+	// Readable names the input that can be read at once, as far as Watch and Mark have found it.
+	// It neither waits nor touches the outside world.
+	Readable() Mark
 	// NewCursor returns a cursor at the start of the input.
 	NewCursor() Cursor
 }
@@ -55,7 +58,7 @@ type Cursor interface {
 	// restart, all that are stored.
 	Apply(entries []Entry) error
 	// Plan returns the next extent to read, or nil if there is none now. It neither waits nor moves
-	// the cursor. With a mark, it plans nothing that came after the mark.
+	// the cursor, and plans nothing that came after the mark. Cursors at the same place plan alike.
 	Plan(until Mark) (Extent, error)
 	// Reached reports whether the cursor has passed all of a mark's input that still exists.
 	Reached(mark Mark) bool

@@ -48,6 +48,7 @@ type Project struct {
 
 // Window repeats each row for every window that holds its time, and appends the columns
 // window_start, window_end and window_time, of the time column's base type.
+// If the time column has a watermark, it leaves out the windows that have closed.
 type Window struct {
 	Input Node
 	// Time is a timestamp or timestamptz column of the input.
@@ -66,7 +67,7 @@ type Aggregate struct {
 	// Retracts says that the input is not append-only.
 	Retracts bool
 	// WindowKey is the index in Keys of a window bound that has a watermark, or NoWindowKey.
-	// A row whose bound is below the watermark is late, and such a group leaves the state.
+	// A group whose bound is below the watermark can change no more, and leaves the state.
 	WindowKey int
 	// EmitOnClose emits each group once, as it leaves the state. It needs a WindowKey.
 	EmitOnClose bool

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 )
 
 // Error is a condition reported to a client. The With and At methods return
@@ -44,12 +45,12 @@ func From(err error) *Error {
 	return &Error{Code: InternalError, Message: err.Error(), cause: err}
 }
 
-// FromPanic turns a recovered value into an Error.
+// FromPanic turns a recovered value into an Error, with the stack as the detail of an unexpected one.
 func FromPanic(recovered any) *Error {
 	if known, ok := recovered.(*Error); ok {
 		return known
 	}
-	return New(InternalError, "internal error: %v", recovered)
+	return New(InternalError, "internal error: %v", recovered).WithDetail("%s", debug.Stack())
 }
 
 // Error returns the message alone.
