@@ -30,6 +30,8 @@ type Definition struct {
 
 // Source is one stream's connector. Its methods are safe for concurrent use.
 type Source interface {
+	// Check is called once, at CREATE STREAM, for the checks that need the outside world.
+	Check() error
 	// Watch has notify called, from any goroutine, whenever there may be new input.
 	// Until Watch is called, and after stop, the source does no work in the background.
 	Watch(notify func()) (stop func())
