@@ -97,6 +97,10 @@ func (s *nestings) read(before []token, t token) {
 		for opened < len(before) && before[len(before)-1-opened].kind == '(' {
 			opened++
 		}
+		if opened > 0 && opened < len(before) && before[len(before)-1-opened].kind == pg.Token_IDENT {
+			// The first opens the arguments of a function, such as TUMBLE.
+			opened--
+		}
 		for i := range opened {
 			(*s)[len(*s)-opened+i].reads *= i + 1
 		}

@@ -48,7 +48,9 @@ func translateError(err error, text string) (*sqlerr.Error, int) {
 	switch {
 	case strings.HasPrefix(cause.Message, "invalid byte sequence"):
 		code = sqlerr.CharacterNotInRepertoire
-	case strings.Contains(cause.Message, " at or near "):
+	case strings.HasPrefix(cause.Message, "precision for type float"):
+		code = sqlerr.InvalidParameterValue
+	case strings.Contains(cause.Message, " at or near "), strings.HasPrefix(cause.Message, "LIMIT #,#"):
 	case strings.Contains(cause.Message, "not supported"), strings.Contains(cause.Message, "implemented"):
 		code = sqlerr.FeatureNotSupported
 	}
@@ -125,7 +127,7 @@ func shiftLocations(v reflect.Value, shift int32, seen map[*int32]bool) {
 			}
 			if location, ok := field.Addr().Interface().(*int32); !ok {
 				shiftLocations(field, shift, seen)
-			} else if *location >= 0 && !seen[location] && isLocation(v.Type().Field(i).Name) {
+			} else if !seen[location] && isKnownLocation(v.Type().Field(i).Name, *location) {
 				seen[location] = true
 				*location += shift
 			}
@@ -134,8 +136,10 @@ func shiftLocations(v reflect.Value, shift int32, seen map[*int32]bool) {
 	}
 }
 
-func isLocation(field string) bool {
-	return strings.HasSuffix(field, "Location") || strings.HasSuffix(field, "ListStart") || strings.HasSuffix(field, "ListEnd")
+// isKnownLocation reports whether a field holds an offset. The bounds of a list are 0 where there is none.
+func isKnownLocation(field string, value int32) bool {
+	return value >= 0 && strings.HasSuffix(field, "Location") ||
+		value > 0 && (strings.HasSuffix(field, "ListStart") || strings.HasSuffix(field, "ListEnd"))
 }
 
 // expression reads the rest of the run as one expression.
