@@ -106,6 +106,10 @@ func (s *nestings) read(before []token, t token) {
 		}
 	}
 	top := s.top()
+	if t.kind == pg.Token_VALUES && previous == '(' {
+		// What fails as a query is tried again as a call of a function named values.
+		top.reads *= 2
+	}
 	switch t.kind {
 	case pg.Token_IDENT, pg.Token_ICONST, pg.Token_FCONST, pg.Token_SCONST, pg.Token_PARAM, '.':
 	case '(', '[':

@@ -36,7 +36,6 @@ var deepShapes = []shape{
 	{"SELECT ", "f((SELECT ", "1", "), 2)"},
 	{"SELECT ", "(a, ", "a", ")"},
 	{"SELECT ", "(SELECT ", "1", ")"},
-	{"SELECT ", "(VALUES (0, ", "1", "))"},
 	{"SELECT ", "a IN (SELECT ", "1", ")"},
 	{"SELECT ", "a = ANY (", "a", ")"},
 	{"SELECT ", "EXISTS (SELECT ", "1", ")"},
@@ -51,11 +50,12 @@ var deepShapes = []shape{
 	{"ALTER STREAM s ADVANCE WATERMARK TO ", "(", "1", ")"},
 }
 
-// ambiguousShapes make the grammar try each level more than once.
+// ambiguousShapes make the grammar try each level more than once, at least if there is an error inside.
 var ambiguousShapes = []shape{
 	{"SELECT ", "((SELECT ", "1", ") + 1)"},
 	{"SELECT ", "a IN ((SELECT ", "1", "), 2)"},
 	{"SELECT FROM ", "((SELECT FROM ", "t", ") t JOIN t ON a)"},
+	{"SELECT ", "(VALUES (0, ", "1", "))"},
 	{"SELECT ", "substring(", "a", ", 1)"},
 	{"SELECT ", "overlay(", "a", ", b, 1)"},
 	{"SELECT ", "json_object(", "a", ")"},

@@ -31,6 +31,8 @@ type cursor struct {
 	tokens []token
 	// after follows the run. An error at the end of the run is reported there.
 	after token
+	// retries counts the failed parses of runs that hold this one.
+	retries int
 }
 
 func (c *cursor) done() bool { return len(c.tokens) == 0 }
@@ -51,7 +53,7 @@ func (c *cursor) spelling(i int) string {
 
 // take reads n tokens and returns them as a run of their own.
 func (c *cursor) take(n int) *cursor {
-	run := &cursor{text: c.text, tokens: c.tokens[:n], after: c.peek(n)}
+	run := &cursor{text: c.text, tokens: c.tokens[:n], after: c.peek(n), retries: c.retries}
 	c.tokens = c.tokens[n:]
 	return run
 }

@@ -92,16 +92,19 @@ func (c *cursor) clarify(report *sqlerr.Error, offset int32) error {
 	return report.At(offset)
 }
 
+// maxRetries bounds the levels of subqueries searched for an error, since each costs one more parse.
+const maxRetries = 8
+
 // subqueryError finds the real error in a subquery that starts at token i. The grammar backs out of
 // a subquery that does not parse, and then blames its first word, or what follows the word VALUES.
 func (c *cursor) subqueryError(i int) error {
 	if c.hasAt(i-1, "VALUES") {
 		i--
 	}
-	if !c.hasAt(i-1, "(") || !c.tokens[i].startsQuery() {
+	if !c.hasAt(i-1, "(") || !c.tokens[i].startsQuery() || c.retries == maxRetries {
 		return nil
 	}
-	rest := &cursor{text: c.text, tokens: c.tokens[i:], after: c.after}
+	rest := &cursor{text: c.text, tokens: c.tokens[i:], after: c.after, retries: c.retries + 1}
 	if _, err := rest.takeUntil(')').postgres("", ""); err != nil {
 		return err
 	}
