@@ -44,20 +44,7 @@ func (i Interval) Restrict(fields Fields) Interval {
 	if fields.last() == UnitSecond {
 		return i
 	}
-	return i.truncate(fields.last())
-}
-
-// truncate takes a length of time other than a week.
-func (i Interval) truncate(unit Unit) Interval {
-	switch length := unitLengths[unit]; {
-	case length.months != 0:
-		return Interval{Months: i.Months - i.Months%int32(length.months)}
-	case length.days != 0:
-		i.Micros = 0
-	default:
-		i.Micros -= i.Micros % length.micros
-	}
-	return i
+	return i.Truncate(fields.last())
 }
 
 // ParseInterval reads an interval in PostgreSQL's, the SQL standard's or ISO 8601's syntax.

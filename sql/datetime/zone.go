@@ -134,3 +134,13 @@ var abbreviations = func() map[string]*time.Location {
 	}
 	return zones
 }()
+
+// zoneAbbreviation drops the offset from a POSIX zone's name. Any other name is one already.
+func zoneAbbreviation(name string) string {
+	if quoted, ok := strings.CutPrefix(name, "<"); ok {
+		name, _, _ = strings.Cut(quoted, ">")
+	} else if end := strings.IndexAny(name, "+-0123456789"); end > 0 {
+		name = name[:end]
+	}
+	return name
+}
