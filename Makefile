@@ -1,0 +1,22 @@
+export CGO_ENABLED := 0
+
+GOLANGCI_LINT ?= golangci-lint
+MYPY ?= mypy
+# The benchmark keeps its peers and its input here, outside the repository.
+BENCH_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/streamdb
+BENCH_FLAGS ?=
+
+.PHONY: build test lint bench
+
+build:
+	go build -trimpath -o bin/streamdb ./cmd/streamdb
+
+test:
+	go test ./...
+
+lint:
+	$(GOLANGCI_LINT) run ./...
+	$(MYPY) $$(git ls-files '*.py')
+
+bench: build
+	go run ./tests/bench --streamdb bin/streamdb --cache '$(BENCH_CACHE)' $(BENCH_FLAGS)
