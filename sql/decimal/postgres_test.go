@@ -79,7 +79,7 @@ func testInput(o oracle) {
 		}
 	}
 	for _, text := range slices.Concat(extremeValues, strings.Split(`| |.|-|-.|1.|.5|+.5e1|-0|-0.00|007|1..|1e|1e+|1e 2|1e+ 2|1e2.5| 1 |1 1|`+
-		`nan|-nan| +INF |-inf|infinit|infinityx|0x10|99.995|99.994|0.995|1e131071|1e131072|1e-16383|1e-16384|0e999999|0e-99999|`+
+		`nan|-nan| +INF |-inf|infin|infinityx|0x10|99.995|99.994|0.995|1e131071|1e131072|1e-16383|1e-16384|0e999999|0e-99999|`+
 		`1e999999999|1e-999999999|0e1073741822|0e1073741823|1e99999999999999999999|1e9999999999x|999999999999999999`, "|")) {
 		for _, t := range []types.Type{
 			types.Numeric, types.NumericOf(4, 2), types.NumericOf(2, 2), types.NumericOf(18, 0), types.NumericOf(2, 5), types.NumericOf(3, -1),

@@ -154,12 +154,14 @@ func Field(value, name []byte) []byte {
 }
 
 // Element returns the element at an index from 0, or from the end if negative. It returns nil if
-// there is none or the value is not an array.
+// there is none. As in PostgreSQL, a scalar counts as an array of itself.
 func Element(value []byte, index int) []byte {
-	if KindOf(value) != Array {
+	switch kind := KindOf(value); {
+	case kind.IsScalar() && (index == 0 || index == -1):
+		return value
+	case kind != Array:
 		return nil
-	}
-	if index < 0 {
+	case index < 0:
 		index += Len(value)
 	}
 	for element := range elements(value) {
