@@ -1,0 +1,44 @@
+package planner
+
+import (
+	"github.com/streamdb/streamdb/operators"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+)
+
+// checkEmitOnClose says why a plan cannot keep the promise of EMIT ON WINDOW CLOSE, if it cannot.
+func checkEmitOnClose(plan *Plan) *sqlerr.Error {
+	var closing, lasting bool
+	var unwatermarked *operators.Window
+	walk(plan.Root, func(node operators.Node) {
+		switch n := node.(type) {
+		case *operators.Aggregate:
+			closing, lasting = closing || n.EmitOnClose, lasting || !n.EmitOnClose
+		case *operators.Window:
+			known := (&analysis{inputs: plan.Inputs, emitOnClose: true}).derive(n.Input)
+			if known.columns[n.Time].role == NoTime {
+				unwatermarked = n
+			}
+		}
+	})
+	refuse := func(reason string) *sqlerr.Error {
+		return sqlerr.New(sqlerr.InvalidObjectDefinition, "EMIT ON WINDOW CLOSE needs %s", reason)
+	}
+	switch {
+	case closing && plan.AppendOnly:
+		return nil
+	case unwatermarked != nil:
+		return refuse("a watermark on the time column of the window").
+			WithDetail(`Column "%s" has no watermark, so its windows never close.`, unwatermarked.Input.Columns()[unwatermarked.Time].Name).
+			WithHint("Use the column of the stream's WATERMARK FOR clause, unchanged, or the window_time of an earlier window.")
+	case closing:
+		return refuse("every aggregate to be grouped by a window").
+			WithDetail("The result of a GROUP BY or DISTINCT without a window goes on changing.").
+			WithHint("Group by window_end there too, or move that step to a second view.")
+	case lasting:
+		return refuse("an aggregate that is grouped by a window").
+			WithHint("Read from TUMBLE or HOP, and put window_start, window_end or window_time in GROUP BY, unchanged.")
+	default:
+		return refuse("an aggregate that is grouped by a window").
+			WithHint("Leave the clause out: a query without GROUP BY emits each row at once.")
+	}
+}

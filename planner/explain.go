@@ -1,0 +1,190 @@
+package planner
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/streamdb/streamdb/operators"
+	"github.com/streamdb/streamdb/sql/expr"
+	"github.com/streamdb/streamdb/sql/types"
+)
+
+// Explain describes a plan, one line an element: its nodes from the root down, each indented below
+// its reader, and then what is known of the result.
+func Explain(plan *Plan) []string {
+	var lines []string
+	var add func(node operators.Node, indent string)
+	add = func(node operators.Node, indent string) {
+		title, details := describeNode(plan, node)
+		lines = append(lines, indent+title)
+		for _, detail := range details {
+			lines = append(lines, indent+"    "+detail)
+		}
+		for _, input := range node.Inputs() {
+			add(input, indent+"  ")
+		}
+	}
+	add(plan.Root, "")
+	return append(lines, describeResult(plan))
+}
+
+// displayNames returns the names of a node's columns, with the number added to any that is not unique.
+func displayNames(node operators.Node) []string {
+	names, uses := types.Names(node.Columns()), map[string]int{}
+	for _, name := range names {
+		uses[name]++
+	}
+	for i, name := range names {
+		if uses[name] > 1 {
+			names[i] = fmt.Sprintf("%s#%d", name, i)
+		}
+	}
+	return names
+}
+
+func describeNode(plan *Plan, node operators.Node) (title string, details []string) {
+	switch n := node.(type) {
+	case *operators.Scan:
+		input := plan.Inputs[n.Input]
+		for _, bound := range input.Bounds {
+			value := expr.Format(expr.NewConst(bound.Value), nil)
+			details = append(details, fmt.Sprintf("bound: %s %s %s", input.Relation.Columns[bound.Column].Name, bound.Op, value))
+		}
+		return fmt.Sprintf("Scan %s (%s)", input.Relation.Name, list(displayNames(n))), details
+	case *operators.Values:
+		return fmt.Sprintf("Values (%s), rows: %d", list(displayNames(n)), n.Rows.Len), nil
+	case *operators.Filter:
+		return "Filter " + expr.Format(n.Predicate, displayNames(n.Input)), nil
+	case *operators.Project:
+		inputs, items := displayNames(n.Input), make([]string, len(n.Exprs))
+		for i, e := range n.Exprs {
+			items[i] = labelled(expr.Format(e, inputs), n.Names[i])
+		}
+		return "Project (" + list(items) + ")", nil
+	case *operators.Window:
+		return describeWindow(n), nil
+	case *operators.Aggregate:
+		return describeAggregate(n)
+	case *operators.Sort:
+		return describeSort(n), nil
+	case *operators.Limit:
+		title = "Limit all"
+		if n.Count != operators.NoLimit {
+			title = fmt.Sprint("Limit ", n.Count)
+		}
+		if n.Offset > 0 {
+			title += fmt.Sprint(", offset ", n.Offset)
+		}
+		return title, nil
+	default:
+		panic(fmt.Sprintf("planner: cannot describe %T", node))
+	}
+}
+
+func describeWindow(n *operators.Window) string {
+	column := displayNames(n.Input)[n.Time]
+	title := fmt.Sprintf("Tumble %s, size %s", column, duration(n.Spec.Size))
+	if n.Spec.Slide != n.Spec.Size {
+		title = fmt.Sprintf("Hop %s, slide %s, size %s", column, duration(n.Spec.Slide), duration(n.Spec.Size))
+	}
+	if n.Spec.Offset != 0 {
+		title += ", offset " + duration(n.Spec.Offset)
+	}
+	return title
+}
+
+func describeAggregate(n *operators.Aggregate) (title string, details []string) {
+	inputs := displayNames(n.Input)
+	keys, calls := elements(inputs, n.Keys), make([]string, len(n.Calls))
+	for i, key := range keys {
+		keys[i] = labelled(key, n.KeyNames[i])
+	}
+	for i, call := range n.Calls {
+		arg := "*"
+		if call.Arg != operators.NoArg {
+			arg = inputs[call.Arg]
+		}
+		calls[i] = labelled(call.Func.Name()+"("+arg+")", call.Name)
+	}
+	title = "Aggregate (" + list(calls) + ")"
+	if len(keys) > 0 {
+		details = append(details, "group by: "+list(keys))
+	}
+	if n.Retracts {
+		details = append(details, "input: may retract rows")
+	}
+	switch {
+	case n.EmitOnClose:
+		details = append(details, "emits and evicts a group when "+n.KeyNames[n.WindowKey]+" closes")
+	case n.WindowKey != operators.NoWindowKey:
+		details = append(details, "evicts a group when "+n.KeyNames[n.WindowKey]+" closes")
+	}
+	return title, details
+}
+
+func describeSort(n *operators.Sort) string {
+	names, keys := displayNames(n.Input), make([]string, len(n.Keys))
+	for i, key := range n.Keys {
+		keys[i] = names[key.Column]
+		if key.Descending {
+			keys[i] += " DESC"
+		}
+		switch {
+		case key.NullsFirst == key.Descending:
+		case key.NullsFirst:
+			keys[i] += " NULLS FIRST"
+		default:
+			keys[i] += " NULLS LAST"
+		}
+	}
+	if n.Keep == operators.NoLimit {
+		return "Sort (" + list(keys) + ")"
+	}
+	return fmt.Sprintf("Sort (%s), keep %d", list(keys), n.Keep)
+}
+
+func describeResult(plan *Plan) string {
+	names, facts := displayNames(plan.Root), []string{"updated in place"}
+	if plan.AppendOnly {
+		facts[0] = "append-only"
+	}
+	switch {
+	case len(plan.Key) > 0:
+		facts = append(facts, "key ("+list(elements(names, plan.Key))+")")
+	case plan.Key != nil:
+		facts = append(facts, "at most one row")
+	}
+	byRole := map[TimeRole][]string{}
+	for i, role := range plan.Times {
+		byRole[role] = append(byRole[role], names[i])
+	}
+	if columns := byRole[EventTime]; columns != nil {
+		facts = append(facts, "event time ("+list(columns)+")")
+	}
+	if columns := byRole[WindowBound]; columns != nil {
+		facts = append(facts, "window bounds ("+list(columns)+")")
+	}
+	return "Result: " + list(facts)
+}
+
+func list(items []string) string { return strings.Join(items, ", ") }
+
+func labelled(text, name string) string {
+	if text == name || name == unnamed {
+		return text
+	}
+	return text + " AS " + name
+}
+
+// duration writes microseconds in the largest unit that divides them.
+func duration(micros int64) string {
+	for _, unit := range []struct {
+		name   string
+		micros int64
+	}{{"d", microsPerDay}, {"h", 3600e6}, {"min", 60e6}, {"s", 1e6}, {"ms", 1e3}} {
+		if micros%unit.micros == 0 {
+			return fmt.Sprint(micros/unit.micros, " ", unit.name)
+		}
+	}
+	return fmt.Sprint(micros, " us")
+}

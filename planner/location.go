@@ -1,0 +1,44 @@
+package planner
+
+import (
+	pg "github.com/sqlc-dev/oliphant"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// firstLocation returns the least offset in a parse tree, or -1. It places an error about a node
+// that has no location of its own, such as a join.
+func firstLocation(tree protoreflect.ProtoMessage) int32 {
+	first := int32(-1)
+	var visit func(protoreflect.Message)
+	visit = func(message protoreflect.Message) {
+		if node, ok := message.Interface().(interface{ GetLocation() int32 }); ok {
+			// Only a statement's first keyword is at 0, so there the grammar has left the field unset.
+			if location := node.GetLocation(); location > 0 && (first < 0 || location < first) {
+				first = location
+			}
+		}
+		message.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+			switch {
+			case field.Message() == nil:
+			case field.IsList():
+				for i := range value.List().Len() {
+					visit(value.List().Get(i).Message())
+				}
+			default:
+				visit(value.Message())
+			}
+			return true
+		})
+	}
+	visit(tree.ProtoReflect())
+	return first
+}
+
+// words returns the parts of a qualified name or of a list of names. A star is the empty string.
+func words(nodes []*pg.Node) []string {
+	parts := make([]string, len(nodes))
+	for i, node := range nodes {
+		parts[i] = node.GetString_().GetSval()
+	}
+	return parts
+}

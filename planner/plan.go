@@ -1,0 +1,101 @@
+// Package planner binds queries against a catalog and turns them into trees of operators.
+//
+// One binder serves views and one-shot queries, so the two cannot disagree. It builds the tree from
+// the sources on, placing each filter as low as it may go. A second pass prunes unused columns, and
+// a third derives what is known of the rows: whether they retract, their key and their watermarks.
+package planner
+
+import (
+	"github.com/streamdb/streamdb/operators"
+	"github.com/streamdb/streamdb/planner/scalar"
+	"github.com/streamdb/streamdb/sql/expr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// TimeRole says what a column has to do with event time.
+type TimeRole uint8
+
+// The roles of a column.
+const (
+	// NoTime is a column without a watermark.
+	NoTime TimeRole = iota
+	// EventTime is a column that has a watermark. Rows may still arrive below it.
+	EventTime
+	// WindowBound is a column that has a watermark, below which no row arrives.
+	WindowBound
+)
+
+// Relation is something that a query can read.
+type Relation struct {
+	Name       string
+	Columns    []types.Column
+	AppendOnly bool
+	// Key is a unique key. Nil means that none is known, and empty that there is at most one row.
+	Key []int
+	// Times has a role for each column, or is nil if none has one.
+	Times []TimeRole
+	// Incremental says that a view may read it.
+	Incremental bool
+	// Source belongs to the Catalog. The planner only carries it.
+	Source any
+}
+
+// Argument is an argument of a table function.
+type Argument struct {
+	// Name is empty for a positional argument. Those come first, and no name comes twice.
+	Name string
+	// Value is a constant, whose type may be Unknown.
+	Value    expr.Expr
+	Location int32
+}
+
+// Catalog finds what FROM names. The planner adds the position to an error that has none.
+type Catalog interface {
+	// Relation finds a relation. The schema is empty if none was given.
+	Relation(schema, name string) (*Relation, error)
+	// Function returns the result of a table function, such as state_store.
+	Function(env *scalar.Env, name string, args []Argument) (*Relation, error)
+}
+
+// Bound says that the query wants only rows for which "Column Op Value" holds.
+// It is a hint: the plan filters the rows itself.
+type Bound struct {
+	// Column is a column of the relation.
+	Column int
+	// Op is one of = < <= > >=.
+	Op    string
+	Value *vector.Vector
+}
+
+// Input is what one Scan reads.
+type Input struct {
+	Relation *Relation
+	// Columns are the relation's columns that the Scan outputs, in ascending order. There may be none.
+	Columns []int
+	Bounds  []Bound
+}
+
+// Plan is a planned query. AppendOnly, Key and Times describe Root's output, as they do a Relation.
+type Plan struct {
+	Root operators.Node
+	// Inputs is indexed by Scan.Input.
+	Inputs     []Input
+	AppendOnly bool
+	Key        []int
+	Times      []TimeRole
+}
+
+// StreamPlan is the bound definition of a stream. Its slices have an element for each column.
+type StreamPlan struct {
+	Columns []types.Column
+	NotNull []bool
+	// Defaults are nil or constant.
+	Defaults []expr.Expr
+	// Generated are nil, or expressions over all Columns that read no generated one.
+	Generated []expr.Expr
+	// TimeColumn is the column of WATERMARK FOR, or -1.
+	TimeColumn int
+	// Watermark is an expression over all Columns, of the time column's type. It is nil without a TimeColumn.
+	Watermark expr.Expr
+}

@@ -1,0 +1,116 @@
+-- A statement a line. It must fail with PostgreSQL's SQLSTATE, and at its position if it gives one.
+
+SELECT *
+SELECT * FROM missing
+SELECT * FROM missing(1)
+SELECT missing FROM t
+SELECT t.missing FROM t
+SELECT u.k FROM t
+SELECT u.* FROM t
+SELECT t.k FROM t AS u
+SELECT other.t.k FROM t
+SELECT k FROM t AS u(a)
+SELECT * FROM t AS u(a, b, c, d, e, f)
+SELECT k FROM (SELECT k, k FROM t) u
+SELECT v FROM (SELECT k FROM t) u
+SELECT v + 1 AS w FROM t WHERE w > 0
+SELECT k FROM t WHERE v + 1
+SELECT 1 / 0 FROM t
+SELECT * FROM changes(a => 1, 2)
+SELECT * FROM changes(a => 1, a => 2)
+SELECT * FROM changes(count(*))
+SELECT * FROM changes(k)
+VALUES (1), (1, 2)
+VALUES (1), (true)
+VALUES (1), ('a')
+VALUES (DEFAULT)
+VALUES (count(*))
+
+SELECT k, count(*) FROM t
+SELECT * FROM t GROUP BY k
+SELECT 1 + v FROM t GROUP BY v + 1
+SELECT k FROM t GROUP BY k HAVING k = 'a' AND v > 0
+SELECT k FROM t GROUP BY k ORDER BY v
+SELECT k FROM t HAVING true
+SELECT k FROM t GROUP BY k HAVING count(*)
+SELECT count(*) AS n FROM t HAVING n > 0
+SELECT k FROM t WHERE count(*) > 0
+SELECT k FROM t GROUP BY count(*)
+SELECT 1 + count(*) FROM t GROUP BY 1
+SELECT k FROM t GROUP BY 2
+SELECT k FROM t GROUP BY 'k'
+SELECT k FROM t GROUP BY missing
+SELECT k AS a, v AS a FROM t GROUP BY a
+SELECT v AS a FROM t GROUP BY a + 1
+SELECT sum(1 + count(*)) FROM t
+SELECT sum(v) FILTER (WHERE count(*) > 0) FROM t
+SELECT sum(v) FILTER (WHERE v) FROM t
+SELECT sum(k) FROM t
+SELECT max(flag) FROM t
+SELECT sum(*) FROM t
+SELECT sum(*) FILTER (WHERE flag) FROM t
+SELECT sum() FROM t
+SELECT sum('1') FROM t
+SELECT avg(NULL) FROM t
+SELECT sum(v, v) FROM t
+SELECT sum(x => v) FROM t
+SELECT count() FROM t
+SELECT count(*) WITHIN GROUP (ORDER BY v) FROM t
+
+SELECT k FROM t ORDER BY 0
+SELECT k FROM t ORDER BY -1
+SELECT k FROM t ORDER BY v, 2
+SELECT k FROM t ORDER BY 1.5
+SELECT k FROM t ORDER BY NULL
+SELECT k AS a, v AS a FROM t ORDER BY a
+SELECT DISTINCT k FROM t ORDER BY v
+SELECT k FROM t LIMIT -1
+SELECT k FROM t OFFSET -1
+SELECT k FROM t LIMIT v
+SELECT k FROM t LIMIT true
+SELECT k FROM t LIMIT 'a'
+SELECT k FROM t LIMIT 1e30
+SELECT k FROM t LIMIT count(*)
+
+INSERT INTO target VALUES (1, 'a', 1, NULL, DEFAULT, 6)
+INSERT INTO target (a) VALUES (1, 2)
+INSERT INTO target (a, b) VALUES (1)
+INSERT INTO target (a, b) SELECT 1
+INSERT INTO target (a) SELECT 1, 2
+INSERT INTO target VALUES (1), (1, 'a')
+INSERT INTO target (a, missing) VALUES (1, 2)
+INSERT INTO target (a, a) VALUES (1, 2)
+INSERT INTO target (a) VALUES (1), ('x')
+INSERT INTO target (a) VALUES (true)
+INSERT INTO target (a) VALUES (3000000000)
+INSERT INTO target (a) VALUES (a)
+INSERT INTO target (a) VALUES (sum(1))
+INSERT INTO target (a) VALUES (DEFAULT + 1)
+INSERT INTO target (a) VALUES (DEFAULT) LIMIT 1
+INSERT INTO target (b) VALUES ('long')
+INSERT INTO target (c) VALUES (1000)
+INSERT INTO target (g) VALUES (DEFAULT), (NULL)
+INSERT INTO target (g) SELECT 1
+INSERT INTO target (a) SELECT k FROM t
+INSERT INTO target (a) SELECT 'x'
+INSERT INTO target (a) SELECT * FROM (SELECT '1') u
+COPY target (missing) FROM STDIN
+COPY target (a, a) FROM STDIN
+COPY target (g) FROM STDIN
+
+CREATE STREAM bad (a int, a text)
+CREATE STREAM bad (a missing)
+CREATE STREAM bad (a int DEFAULT 'x')
+CREATE STREAM bad (a int DEFAULT true)
+CREATE STREAM bad (a int, b int DEFAULT a)
+CREATE STREAM bad (a int DEFAULT count(*))
+CREATE STREAM bad (a int GENERATED ALWAYS AS (a) STORED)
+CREATE STREAM bad (a int GENERATED ALWAYS AS (1 + b) STORED, b int GENERATED ALWAYS AS (1) STORED)
+CREATE STREAM bad (a int GENERATED ALWAYS AS (missing) STORED)
+CREATE STREAM bad (a int, b int GENERATED ALWAYS AS (sum(a)) STORED)
+CREATE STREAM bad (a text, b int GENERATED ALWAYS AS (a) STORED)
+CREATE STREAM bad (a float8 GENERATED ALWAYS AS (random()) STORED)
+CREATE STREAM bad (a timestamptz GENERATED ALWAYS AS (now()) STORED)
+CREATE MATERIALIZED VIEW bad AS SELECT k, v AS k FROM t
+CREATE MATERIALIZED VIEW bad (v) AS SELECT k, v FROM t
+CREATE MATERIALIZED VIEW bad (a, b) AS SELECT k FROM t
