@@ -107,8 +107,10 @@ func Age(a, b int64, zone *time.Location) (Interval, error) {
 	startDate, startClock := floorDivMod(wallAt(b, zone), Day)
 	end, start := civilOf(endDate), civilOf(startDate)
 	borrowedDays, micros := floorDivMod(endClock-startClock, Day)
-	borrowedMonths, days := floorDivMod(end.day-start.day+borrowedDays, monthLength(start.year, start.month))
-	months := (end.year-start.year)*monthsPerYear + end.month - start.month + borrowedMonths
+	months, days := (end.year-start.year)*monthsPerYear+end.month-start.month, end.day-start.day+borrowedDays
+	if days < 0 {
+		months, days = months-1, days+monthLength(start.year, start.month)
+	}
 	return new(exact).interval(sign*months, sign*days, sign*micros)
 }
 

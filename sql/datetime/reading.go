@@ -1,7 +1,6 @@
 package datetime
 
 import (
-	"cmp"
 	"strings"
 	"time"
 )
@@ -70,7 +69,7 @@ func (r *reading) readClock(text string) (err error) {
 	if r.clockFields, err = parseClock(text, false); err != nil {
 		return err
 	}
-	if !validClock(r.hour, r.minute, r.second, r.micros) {
+	if !r.clockOnly && !validClock(r.hour, r.minute, r.second, r.micros) {
 		return errFieldRange
 	}
 	return r.claim(partClock)
@@ -194,7 +193,7 @@ func (r *reading) readDate(text string) error {
 			return err
 		}
 	}
-	if r.seen&^(partZone|partWeekday) != partDate {
+	if r.seen&^partZone != partDate {
 		return errSyntax
 	}
 	return nil
@@ -286,12 +285,11 @@ func (r *reading) finish() error {
 	if r.has(partMeridiem) {
 		r.hour = r.hour%12 + r.meridiem
 	}
-	var missing, overflow error
-	if r.clockOnly && !r.has(partClock) || (!r.clockOnly || r.zoneNeedsADate) && !r.has(partDate) {
-		missing = errSyntax
+	switch {
+	case !validClock(r.hour, r.minute, r.second, r.micros):
+		return errFieldRange
+	case r.clockOnly && !r.has(partClock), (!r.clockOnly || r.zoneNeedsADate) && !r.has(partDate):
+		return errSyntax
 	}
-	if !validClock(r.hour, r.minute, r.second, r.micros) {
-		overflow = errFieldRange
-	}
-	return cmp.Or(missing, overflow)
+	return nil
 }

@@ -62,7 +62,12 @@ func (t *Template) append(dst []byte, v *shown) []byte {
 		case patternOffset, patternOffsetHour:
 			dst = s.appendOffset(dst, v.offset)
 		default:
-			dst = s.appendNumber(dst, s.number(v))
+			n := s.number(v)
+			// A negative field of an interval keeps the place of its sign, even if what is shown has none.
+			if n >= 0 && !s.trim && (s.kind == patternHour12 && v.clock <= -Hour || s.kind == patternYear && s.width > 1 && v.year < 0) {
+				dst = append(dst, '0')
+			}
+			dst = s.appendNumber(dst, n)
 		}
 	}
 	return dst

@@ -76,7 +76,7 @@ func tokenize(tokens []token, input []byte) ([]token, error) {
 			text = text[1:]
 			continue
 		}
-		if len(tokens) == maxTokens {
+		if len(tokens) == maxTokens || text[:end] == "+" || text[:end] == "-" {
 			return nil, errSyntax
 		}
 		tokens, text = append(tokens, token{kind, text[:end]}), text[end:]

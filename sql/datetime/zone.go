@@ -82,7 +82,7 @@ var (
 
 // irregularWords are the words of IANA names that are not a capital and then small letters.
 var irregularWords = strings.Fields(`ACT BajaNorte BajaSur CDT CET CHAT CST ComodRivadavia DeNoronha
-	DumontDUrville EDT EET EST EasterIsland GB GMT HST LHI MDT MET MST McMurdo NSW NZ PDT PRC PST ROC ROK
+	DumontDUrville EDT EET EST EasterIsland GB GMT HST IN LHI MDT MET MST McMurdo NSW NZ PDT PRC PST ROC ROK
 	SU UCT US UTC WET au es of`)
 
 func capitalize(word string) string {

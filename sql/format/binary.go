@@ -16,6 +16,8 @@ const (
 	timestampEpoch = datetime.PostgresEpoch * datetime.Day
 	// shortNumeric is room for the text of most numerics.
 	shortNumeric = 48
+	// plainNaN is the NaN that PostgreSQL sends. Go's has a payload.
+	plainNaN = 0x7ff8 << 48
 )
 
 var errTimeRange = sqlerr.New(sqlerr.DatetimeFieldOverflow, "time out of range")
@@ -130,6 +132,9 @@ func BinaryPrinter(t types.Type) Printer {
 		}
 	case types.KindFloat8:
 		return func(dst []byte, v *vector.Vector, row int) []byte {
+			if math.IsNaN(v.Floats[row]) {
+				return order.AppendUint64(dst, plainNaN)
+			}
 			return order.AppendUint64(dst, math.Float64bits(v.Floats[row]))
 		}
 	case types.KindDate:

@@ -97,6 +97,9 @@ func hasNonzeroMantissa(number []byte) bool {
 // append prints the shortest decimal that is nearer to value than to any other float.
 func (f *floatType) append(dst []byte, value float64) []byte {
 	switch magnitude := math.Abs(value); {
+	case f == float4 && magnitude == 0x1p-12:
+		// Two shortest decimals are equally near, and Go breaks the tie to odd at this power of two.
+		return strconv.AppendFloat(dst, value, 'f', 11, f.size)
 	case magnitude == 0 || magnitude >= f.plainFrom && magnitude < f.plainBelow:
 		return strconv.AppendFloat(dst, value, 'f', -1, f.size)
 	case math.IsNaN(value):
