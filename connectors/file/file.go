@@ -1,0 +1,164 @@
+// Package file is the source that reads a file, a folder or a glob.
+//
+// Input passes three stages. The scanner finds new and changed files, and holds each listing back
+// until it has settled. The index then names those versions of the files under a mark. A cursor
+// compares the index with its own progress, and plans extents, which a reader cuts into chunks.
+// Only the scanner and the reader touch the disk.
+package file
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/streamdb/streamdb/connectors"
+	"github.com/streamdb/streamdb/connectors/record"
+	"github.com/streamdb/streamdb/internal/clock"
+	"github.com/streamdb/streamdb/sql/datetime"
+	"github.com/streamdb/streamdb/sql/options"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+)
+
+// limits are the sizes in bytes that bound a source's work.
+type limits struct {
+	// extent is about the most that one extent reads, and chunk the most that a chunk usually holds.
+	extent int64
+	chunk  int
+	// record is the length of the longest record.
+	record int
+	// recheck is the most of a growing file that is read again to see that it was only appended to.
+	recheck int64
+}
+
+var defaultLimits = limits{extent: 256 << 20, chunk: 512 << 10, record: 16 << 20, recheck: 32 << 20}
+
+type source struct {
+	root     *os.Root
+	clock    clock.Clock
+	schema   *record.Schema
+	formats  formats
+	maxFiles int
+	limits   limits
+	index    *index
+	scanner  *scanner
+}
+
+// New returns the source that def and opts describe.
+func New(env connectors.Environment, def connectors.Definition, opts *options.Reader) (connectors.Source, error) {
+	s := &source{root: env.Files, clock: env.Clock, limits: defaultLimits, index: newIndex()}
+	path, hasPath := opts.Lookup("path")
+	s.formats = readFormats(opts, path.Value)
+	s.maxFiles = int(opts.Int("max_files_per_batch", math.MaxInt, 1, math.MaxInt32))
+	settle := readSettleTime(opts)
+	opts.Refuse("follow", "encoding", "date_order", "decimal_separator", "endpoint", "region")
+
+	if !hasPath {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `the file connector needs the option "path"`).
+			WithHint("Give a file, a folder or a glob, such as path = 'trips/*.csv'.")
+	}
+	pattern, err := newPattern(path.Value, env.Files.Name())
+	if err == nil {
+		err = s.formats.check(path.Value)
+	}
+	if err != nil {
+		return nil, sqlerr.From(err).At(path.Location)
+	}
+	if s.schema, err = record.NewSchema(def.Columns); err != nil {
+		return nil, err
+	}
+	s.scanner = newScanner(folders{env.Files, pattern}, env.Clock, settle, s.index)
+	return s, nil
+}
+
+func readSettleTime(opts *options.Reader) time.Duration {
+	option, ok := opts.Lookup("settle_time")
+	if !ok {
+		return time.Second
+	}
+	settle, err := datetime.ParseDuration(option.Value)
+	if err != nil || settle > 24*time.Hour {
+		opts.Invalid(option, "Give a duration from '0' to '1 day', such as '200 ms'.")
+	}
+	return settle
+}
+
+// Check lists the files, and reads the header of the first.
+func (s *source) Check() error {
+	found, err := s.scanner.folders.list(context.Background(), nil)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(found, func(_ string, version stamp) bool { return version.size == 0 })
+	if len(found) == 0 {
+		return nil
+	}
+	name := slices.Min(slices.Collect(maps.Keys(found)))
+	in, err := s.open(piece{name: name, progress: progress{version: found[name]}})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return failure(name, err)
+	}
+	defer in.file.Close()
+	in.final = false // It may still be being written.
+	return failure(name, in.begin())
+}
+
+func (s *source) Mark(ctx context.Context) (connectors.Mark, error) {
+	if err := s.scanner.list(ctx, nil); err != nil {
+		return nil, err
+	}
+	awaited := s.scanner.unsettled()
+	for {
+		due, changed := s.scanner.advance()
+		if !s.scanner.awaits(awaited) {
+			return s.Readable(), nil
+		}
+		if err := sleep(ctx, s.clock, due, changed, nil); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *source) Readable() connectors.Mark { return s.index.state().mark }
+
+// sleep waits until the clock reaches due, if that is set, or one of two channels is ready.
+func sleep(ctx context.Context, c clock.Clock, due time.Time, first, second <-chan struct{}) error {
+	rang := make(chan struct{})
+	if !due.IsZero() {
+		defer c.AfterFunc(due.Sub(c.Now()), func() { close(rang) })()
+		if !c.Now().Before(due) {
+			return ctx.Err()
+		}
+	}
+	select {
+	case <-rang:
+	case <-first:
+	case <-second:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// failure names the file in an error.
+func failure(name string, err error) error {
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	if _, classified := errors.AsType[*sqlerr.Error](err); !classified {
+		code := sqlerr.IOError
+		if errors.Is(err, fs.ErrPermission) {
+			code = sqlerr.InsufficientPrivilege
+		}
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		err = sqlerr.New(code, "%w", err)
+	}
+	return record.Blame("file", name, err)
+}

@@ -1,0 +1,138 @@
+package file
+
+import (
+	"bytes"
+	"cmp"
+	"unicode/utf8"
+
+	"github.com/streamdb/streamdb/connectors/csv"
+	"github.com/streamdb/streamdb/connectors/jsonl"
+	"github.com/streamdb/streamdb/connectors/record"
+	"github.com/streamdb/streamdb/sql/options"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+)
+
+const (
+	formatCSV     = "csv"
+	formatJSON    = "json"
+	formatParquet = "parquet"
+)
+
+var formatOfExtension = map[string]string{
+	".csv": formatCSV, ".tsv": formatCSV,
+	".json": formatJSON, ".jsonl": formatJSON, ".ndjson": formatJSON,
+	".parquet": formatParquet,
+}
+
+// formats chooses how to read each file.
+type formats struct {
+	// name is the option format, and delimiter the option delimiter. If unset, the extension decides.
+	name      string
+	delimiter byte
+	header    bool
+	null      string
+}
+
+func readFormats(opts *options.Reader, path string) formats {
+	f := formats{
+		name:   opts.Choice("format", "", formatCSV, formatJSON, formatParquet),
+		header: opts.Bool("header", true),
+		null:   opts.String("null", ""),
+	}
+	switch option, ok := opts.Lookup("delimiter"); {
+	case !ok:
+	case option.Value == `\t`:
+		f.delimiter = '\t'
+	case len(option.Value) == 1 && option.Value[0] < utf8.RuneSelf && !bytes.ContainsAny([]byte(option.Value), "\"\r\n\x00"):
+		f.delimiter = option.Value[0]
+	default:
+		opts.Invalid(option, `Give one ASCII character other than a quote or a line ending, or '\t' for a tab.`)
+	}
+	if option, _ := opts.Lookup("null"); bytes.ContainsAny([]byte(f.null), "\"\r\n"+string(f.delimiterOf(path))) {
+		opts.Invalid(option, "It cannot hold the delimiter, a quote or a line ending.")
+	}
+	if f.nameOf(path) == formatJSON {
+		for _, name := range []string{"header", "delimiter", "null"} {
+			if option, ok := opts.Lookup(name); ok {
+				opts.Invalid(option, "This option is for CSV, and the format is JSON.")
+			}
+		}
+	}
+	return f
+}
+
+func (f formats) nameOf(file string) string {
+	return cmp.Or(f.name, formatOfExtension[extension(file)])
+}
+
+func (f formats) delimiterOf(file string) byte {
+	if extension(file) == ".tsv" {
+		return cmp.Or(f.delimiter, '\t')
+	}
+	return cmp.Or(f.delimiter, ',')
+}
+
+// check refuses a path whose name alone shows that its files cannot be read.
+func (f formats) check(path string) error {
+	switch extension(path) {
+	case ".gz", ".zst", ".bz2", ".xz", ".lz4", ".snappy", ".zip":
+		return errCompressed
+	}
+	if f.nameOf(path) == formatParquet {
+		return errParquet
+	}
+	return nil
+}
+
+// choose returns the format of a file that starts with head.
+func (f formats) choose(schema *record.Schema, file string, head []byte) (record.Format, error) {
+	if err := cmp.Or(checkSignature(head), f.check(file)); err != nil {
+		return nil, err
+	}
+	switch f.nameOf(file) {
+	case formatCSV:
+		return csv.Format{Schema: schema, Delimiter: f.delimiterOf(file), Header: f.header, Null: f.null}, nil
+	case formatJSON:
+		return jsonl.Format{Schema: schema}, nil
+	}
+	return nil, sqlerr.New(sqlerr.InvalidParameterValue, "its extension does not tell its format").
+		WithHint("Set format = 'csv' or 'json', or leave the file out with a glob such as '*.csv'.")
+}
+
+var (
+	errCompressed = sqlerr.Unsupported("reading a compressed file").WithHint("Unpack it first.")
+	errParquet    = sqlerr.Unsupported("the Parquet format").WithHint("The formats are CSV and JSON lines.")
+	errAvro       = sqlerr.Unsupported("the Avro format").WithHint("The formats are CSV and JSON lines.")
+	errWide       = sqlerr.Unsupported("text in UTF-16 or UTF-32").WithHint("Convert the file to UTF-8.")
+)
+
+// signatures are the first bytes of the kinds of file that must not be taken for UTF-8 text.
+var signatures = []struct {
+	prefix  string
+	refusal error
+}{
+	{"\x1f\x8b", errCompressed},         // gzip
+	{"\x28\xb5\x2f\xfd", errCompressed}, // zstd
+	{"\xfd7zXZ\x00", errCompressed},
+	{"BZh91AY&SY", errCompressed},
+	{"\x04\x22\x4d\x18", errCompressed}, // LZ4
+	{"PK\x03\x04", errCompressed},       // zip, and so spreadsheets
+	{"PAR1\x15", errParquet},
+	{"Obj\x01", errAvro},
+	{"\xff\xfe", errWide},
+	{"\xfe\xff", errWide},
+	{"\x00\x00\xfe\xff", errWide},
+}
+
+func checkSignature(head []byte) error {
+	for _, signature := range signatures {
+		if bytes.HasPrefix(head, []byte(signature.prefix)) {
+			return signature.refusal
+		}
+	}
+	// Without a byte order mark, UTF-16 shows as ASCII with a zero in every other byte.
+	if len(head) >= 4 && (head[0]|head[2] == 0) != (head[1]|head[3] == 0) {
+		return errWide
+	}
+	return nil
+}

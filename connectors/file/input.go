@@ -1,0 +1,224 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"hash/crc32"
+	"io"
+	"os"
+
+	"github.com/streamdb/streamdb/connectors/record"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+const (
+	// headSize is the first guess at the size of a header, and firstChunkSize at that of a chunk.
+	headSize       = 4 << 10
+	firstChunkSize = 64 << 10
+	// maxChunkLines is the count of lines above which a chunk is cut shorter.
+	maxChunkLines = 4 * vector.BatchRows
+
+	byteOrderMark = "\xef\xbb\xbf"
+)
+
+// input is an open piece. Its position moves on as chunks are cut.
+type input struct {
+	piece
+	source *source
+	file   *os.File
+	// opened is the version that was found, which may be later than the one that was planned.
+	opened stamp
+	// end is the offset at which to stop. final says that the file ends there. If it does not, an
+	// unfinished record before end is left for the next version.
+	end   int64
+	final bool
+
+	// decoder is nil if the file has no whole header.
+	decoder record.Decoder
+	// midLine says that the position is at the end of what was once the last line, without a newline.
+	midLine   bool
+	chunkSize int
+}
+
+func (s *source) open(p piece) (*input, error) {
+	file, err := s.root.Open(p.name)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = os.ErrNotExist
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	opened := stampOf(info)
+	return &input{
+		piece: p, source: s, file: file, opened: opened,
+		end:       min(p.version.size, opened.size),
+		final:     opened.size == p.version.size && opened.modified == p.version.modified,
+		chunkSize: min(firstChunkSize, s.limits.chunk),
+	}, nil
+}
+
+func (in *input) readAt(data []byte, offset int64) error {
+	_, err := in.file.ReadAt(data, offset)
+	if errors.Is(err, io.EOF) {
+		return rewritten("it was truncated while it was being read")
+	}
+	return err
+}
+
+// pass moves the position over data, which holds that many newlines.
+func (in *input) pass(data []byte, lines int) {
+	in.offset += int64(len(data))
+	in.lines += int64(lines)
+	in.sum = crc32.Update(in.sum, crc32.IEEETable, data)
+}
+
+// begin finds the file's decoder, and moves the position past the header if it is not yet.
+func (in *input) begin() error {
+	for size := int64(headSize); in.end > 0; size *= 4 {
+		head := make([]byte, min(size, in.end))
+		if err := in.readAt(head, 0); err != nil {
+			return err
+		}
+		format, err := in.source.formats.choose(in.source.schema, in.name, head)
+		if err != nil {
+			return err
+		}
+		text, whole := bytes.TrimPrefix(head, []byte(byteOrderMark)), int64(len(head)) == in.end
+		decoder, header, err := format.Begin(text, whole && in.final)
+		switch {
+		case err != nil:
+			return err
+		case decoder != nil:
+			in.decoder = decoder
+			return in.resume(head[:len(head)-len(text)+header])
+		case whole:
+			return nil
+		case len(head) >= in.source.limits.record:
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "its header does not end within %d bytes", in.source.limits.record)
+		}
+	}
+	return nil
+}
+
+func (in *input) resume(header []byte) error {
+	if in.offset <= int64(len(header)) {
+		in.position = position{}
+		in.pass(header, record.CountLines(header))
+		return nil
+	}
+	var last [1]byte
+	err := in.readAt(last[:], in.offset-1)
+	in.midLine = last[0] != '\n'
+	return err
+}
+
+var errContinued = sqlerr.New(sqlerr.BadCopyFileFormat, "this was appended to a line that had already been read").
+	WithHint("Set settle_time above the longest pause of the file's writer.")
+
+// next returns the next chunk, or nil at the end of the piece.
+func (in *input) next(ctx context.Context) (*chunk, error) {
+	if in.decoder == nil || in.offset >= in.end || in.stop > 0 && in.offset >= in.stop {
+		return nil, nil
+	}
+	line := in.lines + 1
+	if in.midLine {
+		in.midLine = false
+		text, err := in.skipLine(ctx)
+		if err != nil {
+			return nil, err
+		} else if len(bytes.TrimSpace(text)) == 0 {
+			return in.next(ctx)
+		}
+		return rejectedChunk(in.name, line, text, errContinued), nil
+	}
+
+	c := chunks.Get().(*chunk)
+	data, tooLong, err := in.records(c)
+	if len(data) > 0 {
+		data, lines := in.shorten(data)
+		c.Data, c.File, c.Line, c.Lines, c.decoder = data, in.name, line, lines+1, in.decoder
+		in.pass(data, lines)
+		in.chunkSize = min(len(data)/max(lines, 1)*vector.BatchRows, in.source.limits.chunk)
+		return c, nil
+	}
+	c.Release()
+	if !tooLong {
+		return nil, err
+	}
+	text, err := in.skipLine(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return rejectedChunk(in.name, line, text,
+		sqlerr.New(sqlerr.ProgramLimitExceeded, "the record is longer than %d bytes", in.source.limits.record)), nil
+}
+
+// records reads whole records from the position on. What follows the last of them is read again
+// next time, which costs less than to carry it over.
+func (in *input) records(c *chunk) (data []byte, tooLong bool, err error) {
+	longest := in.source.limits.record
+	for size := min(in.chunkSize, longest); ; size = min(size*4, longest) {
+		data = c.room(int(min(int64(size), in.end-in.offset)))
+		if err := in.readAt(data, in.offset); err != nil {
+			return nil, false, err
+		}
+		atEnd := in.offset+int64(len(data)) == in.end
+		if atEnd && in.final {
+			return data, false, nil
+		}
+		if n := in.decoder.Cut(data); n > 0 || atEnd {
+			return data[:n], false, nil
+		}
+		if size == longest {
+			// A first line that ends has opened a quote that does not. Alone, it will be rejected for that.
+			n := bytes.IndexByte(data, '\n') + 1
+			return data[:n], n == 0, nil
+		}
+	}
+}
+
+// shorten bounds the rows of a chunk whose lines are shorter than was guessed.
+func (in *input) shorten(data []byte) (kept []byte, lines int) {
+	for lines = record.CountLines(data); lines > maxChunkLines; lines = record.CountLines(data) {
+		n := in.decoder.Cut(data[:len(data)/2])
+		if n == 0 {
+			break
+		}
+		data = data[:n]
+	}
+	return data, lines
+}
+
+// skipLine moves past the next newline, or to the end, and returns the start of what it passed.
+func (in *input) skipLine(ctx context.Context) (text []byte, err error) {
+	c := chunks.Get().(*chunk)
+	defer c.Release()
+	for size := headSize; in.offset < in.end && ctx.Err() == nil; size = in.source.limits.chunk {
+		data := c.room(int(min(int64(size), in.end-in.offset)))
+		if err := in.readAt(data, in.offset); err != nil {
+			return nil, err
+		}
+		if data = data[:record.LineEnd(data, 0)]; text == nil {
+			text = bytes.Clone(data)
+		}
+		lines := record.CountLines(data)
+		if in.pass(data, lines); lines > 0 {
+			break
+		}
+	}
+	return text, ctx.Err()
+}
+
+// finish returns the progress that the piece has made.
+func (in *input) finish() (progress, error) {
+	var err error
+	in.inode = in.opened.inode
+	in.edges, err = in.sumEdges()
+	return in.outcome(), err
+}

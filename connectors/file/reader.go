@@ -1,0 +1,139 @@
+package file
+
+import (
+	"context"
+	"sync"
+
+	"github.com/streamdb/streamdb/connectors"
+	"github.com/streamdb/streamdb/connectors/record"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// reader goes through the pieces of an extent, with one file open at a time.
+type reader struct {
+	*extent
+	ctx    context.Context
+	needed []bool
+
+	// done has an entry for each piece that is finished, and in is the next piece if that is open.
+	done []connectors.Entry
+	in   *input
+	err  error
+}
+
+func (r *reader) Next() (connectors.Chunk, error) {
+	for r.err == nil && len(r.done) < len(r.pieces) {
+		p := r.pieces[len(r.done)]
+		c, err := r.step(p)
+		if r.err = failure(p.name, err); c != nil {
+			c.schema, c.needed = r.source.schema, r.needed
+			return c, nil
+		}
+	}
+	return nil, r.err
+}
+
+// step returns a piece's next chunk, or else finishes the piece.
+func (r *reader) step(p piece) (*chunk, error) {
+	if err := r.ctx.Err(); err != nil {
+		return nil, err
+	}
+	if r.in == nil {
+		var err error
+		if r.in, err = r.source.open(p); isAbsent(err) {
+			return r.skipDeleted(p), nil
+		} else if err != nil {
+			return nil, err
+		}
+		if err := r.in.verify(r.ctx); err != nil {
+			return nil, err
+		}
+		if err := r.in.begin(); err != nil {
+			return nil, err
+		}
+	}
+	if c, err := r.in.next(r.ctx); c != nil || err != nil {
+		return c, err
+	}
+	reached, err := r.in.finish()
+	if err != nil {
+		return nil, err
+	}
+	r.done = append(r.done, reached.entry(p.name))
+	return nil, r.Close()
+}
+
+var errDeleted = sqlerr.New(sqlerr.UndefinedFile, "the file was deleted before this line and those after it were read")
+
+// skipDeleted passes a file that has gone since it was listed. Its version is not marked as read,
+// so it is taken up again if it comes back.
+func (r *reader) skipDeleted(p piece) *chunk {
+	r.source.scanner.examine(p.name)
+	partlyRead := p.offset > 0 && p.offset < p.version.size
+	p.version = stamp{}
+	r.done = append(r.done, p.outcome().entry(p.name))
+	if !partlyRead {
+		return nil
+	}
+	return rejectedChunk(p.name, p.lines+1, nil, errDeleted)
+}
+
+func (r *reader) Progress() []connectors.Entry {
+	entries := append(make([]connectors.Entry, 0, len(r.done)+len(r.listed)), r.done...)
+	for _, p := range r.listed {
+		entries = append(entries, p.entry(p.name))
+	}
+	return entries
+}
+
+func (r *reader) Close() error {
+	in := r.in
+	if r.in = nil; in == nil {
+		return nil
+	}
+	return in.file.Close()
+}
+
+// chunk is a block of one file, in a buffer that is used again and again.
+type chunk struct {
+	record.Block
+	buffer  []byte
+	decoder record.Decoder
+	schema  *record.Schema
+	needed  []bool
+}
+
+var chunks = sync.Pool{New: func() any {
+	return &chunk{buffer: make([]byte, defaultLimits.chunk+record.Padding)}
+}}
+
+// room returns size bytes to read into. More than the buffer holds is not kept for the next use.
+func (c *chunk) room(size int) []byte {
+	if size+record.Padding > len(c.buffer) {
+		return make([]byte, size, size+record.Padding)
+	}
+	return c.buffer[:size]
+}
+
+func (c *chunk) Decode() (*vector.Batch, []connectors.Rejected) {
+	return c.schema.Decode(&c.Block, c.decoder, c.needed)
+}
+
+func (c *chunk) Release() {
+	c.Data, c.decoder = nil, nil
+	chunks.Put(c)
+}
+
+// rejectedChunk returns a chunk of one bad row, of which text is the start.
+func rejectedChunk(name string, line int64, text []byte, cause error) *chunk {
+	c := chunks.Get().(*chunk)
+	c.Data, c.File, c.Line, c.Lines, c.decoder = append(c.buffer[:0], text...), name, line, 0, rejection{cause}
+	return c
+}
+
+// rejection is the decoder that rejects all of a block as one row.
+type rejection struct{ cause error }
+
+func (rejection) Cut(data []byte) int        { return len(data) }
+func (r rejection) Decode(b *record.Builder) { b.Reject(0, b.End, 0, r.cause) }

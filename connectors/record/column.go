@@ -1,0 +1,122 @@
+package record
+
+import (
+	"bytes"
+	"math"
+	"time"
+
+	"github.com/streamdb/streamdb/sql/format"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// Class sorts types by the way that a decoder should put their values.
+type Class uint8
+
+// The classes.
+const (
+	Other   Class = iota
+	Integer       // PutInt saves parsing
+	Text          // any text is a value
+	Dated         // a date or a timestamp
+	JSON
+)
+
+// Column checks the values of one column, and keeps them if they are needed.
+type Column struct {
+	types.Column
+	Class Class
+
+	kept bool
+	// largest is the largest value of an Integer.
+	largest uint64
+	values  *vector.Vector
+	parse   format.Parser
+}
+
+// guessedTextSize is the room that is made at first for each value in the Bytes form.
+const guessedTextSize = 8
+
+func newColumn(column types.Column, kept bool, rows int) Column {
+	if !kept {
+		rows = 1
+	}
+	c := Column{Column: column, kept: kept, values: vector.New(column.Type, rows), parse: format.TextParser(column.Type, time.UTC)}
+	if column.Type.Form() == types.FormBytes {
+		c.values.Data = make([]byte, 0, rows*guessedTextSize)
+	}
+	switch column.Type.Kind {
+	case types.KindInt2:
+		c.Class, c.largest = Integer, math.MaxInt16
+	case types.KindInt4:
+		c.Class, c.largest = Integer, math.MaxInt32
+	case types.KindInt8:
+		c.Class, c.largest = Integer, math.MaxInt64
+	case types.KindText, types.KindVarchar:
+		if !column.Type.Modified {
+			c.Class = Text
+		}
+	case types.KindDate, types.KindTimestamp, types.KindTimestampTZ:
+		c.Class = Dated
+	case types.KindJSONB:
+		c.Class = JSON
+	}
+	return c
+}
+
+// PutNull puts a NULL.
+func (c *Column) PutNull() {
+	if c.kept {
+		c.values.AppendNull()
+	}
+}
+
+// PutInt puts a number in an Integer column. If it returns false, Put must decide.
+func (c *Column) PutInt(magnitude uint64, negative bool) bool {
+	if magnitude > c.largest {
+		return false
+	}
+	if c.kept {
+		if negative {
+			magnitude = -magnitude
+		}
+		c.values.Ints = append(c.values.Ints, int64(magnitude))
+	}
+	return true
+}
+
+// Put puts the value that text, which is valid UTF-8, spells. Its error names the column.
+func (c *Column) Put(text []byte) error {
+	switch c.Class {
+	case Text:
+		if c.kept {
+			c.values.AppendBytes(text)
+		}
+		return nil
+	case Integer:
+		if magnitude, negative, ok := wholeNumber(text); ok && c.PutInt(magnitude, negative) {
+			return nil
+		}
+	case Dated:
+		if len(text) > len("20060102") && text[4] != '-' && len(bytes.Trim(text, "0123456789. ")) == 0 {
+			return c.Blame(epochError(c.Type, text))
+		}
+	}
+	if err := c.parse(c.values, text); err != nil {
+		return c.Blame(err)
+	}
+	if !c.kept {
+		c.values.Truncate(0)
+	}
+	return nil
+}
+
+// epochError refuses a count since 1970, some of which would pass for a date in a far year.
+func epochError(t types.Type, text []byte) error {
+	return sqlerr.New(sqlerr.InvalidDatetimeFormat, "invalid input syntax for type %s: \"%s\"", t, text).
+		WithHint("Read a count of seconds into a bigint column, and convert it with to_timestamp() in a generated column.")
+}
+
+// Blame names the column in an error.
+func (c *Column) Blame(cause error) error { return Blame("column", c.Name, cause) }

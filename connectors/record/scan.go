@@ -1,0 +1,114 @@
+package record
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"math/bits"
+)
+
+// A word is eight bytes of input, the first in the lowest bits. The tests on words below set the
+// top bit of the first byte that passes, and say nothing of the bytes after it.
+const (
+	// EachByte times a byte is a word full of that byte.
+	EachByte = 0x0101010101010101
+	topBits  = 0x80 * EachByte
+)
+
+// Word loads the word at data[i].
+func Word(data []byte, i int) uint64 { return binary.LittleEndian.Uint64(data[i : i+8 : len(data)]) }
+
+// Below tests for a byte less than limit, which is at most 128.
+func Below(word uint64, limit byte) uint64 { return (word - uint64(limit)*EachByte) &^ word & topBits }
+
+// Equal tests for a byte equal to those that fill pattern.
+func Equal(word, pattern uint64) uint64 { return Below(word^pattern, 1) }
+
+// First returns the index of the byte that a test found, or 8.
+func First(found uint64) int { return bits.TrailingZeros64(found) >> 3 }
+
+var powersOfTen = [16]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+// Digits returns the value and the count of the digits, at most 16, that start at data[i].
+func Digits(data []byte, i int) (value uint64, count int) {
+	value, count = wordDigits(Word(data, i))
+	if count == 8 {
+		low, more := wordDigits(Word(data, i+8))
+		return value*powersOfTen[more&15] + low, 8 + more
+	}
+	return value, count
+}
+
+// wordDigits moves the leading digits to the word's end, then adds them up in twos, fours and eights.
+func wordDigits(word uint64) (uint64, int) {
+	word ^= '0' * EachByte
+	count := bits.TrailingZeros64((word+(0x80-10)*EachByte|word)&topBits) >> 3
+	word <<= uint(64 - 8*count)
+	word = word * (10<<8 + 1) >> 8 & 0x00FF00FF00FF00FF
+	word = word * (100<<16 + 1) >> 16 & 0x0000FFFF0000FFFF
+	return word * (10000<<32 + 1) >> 32, count
+}
+
+// wholeNumber reads a decimal that has no fraction, such as 7, 7.0 or 7e+05.
+func wholeNumber(text []byte) (magnitude uint64, negative, ok bool) {
+	negative, text = cutSign(bytes.Trim(text, " "))
+	whole, text := cutDigits(text)
+	var fraction []byte
+	if len(text) > 0 && text[0] == '.' {
+		fraction, text = cutDigits(text[1:])
+	}
+	exponent, ok := exponentOf(text)
+	if !ok || len(whole)+len(fraction) == 0 {
+		return 0, false, false
+	}
+	point := len(whole) + exponent
+	for i := range max(len(whole)+len(fraction), point) {
+		var digit uint64
+		if i < len(whole) {
+			digit = uint64(whole[i] - '0')
+		} else if i-len(whole) < len(fraction) {
+			digit = uint64(fraction[i-len(whole)] - '0')
+		}
+		switch {
+		case i < point && magnitude <= math.MaxInt64/10:
+			magnitude = magnitude*10 + digit
+		case i < point || digit != 0:
+			return 0, false, false
+		}
+	}
+	return magnitude, negative, true
+}
+
+// exponentOf reads what follows a number's digits: nothing, or an exponent of up to three digits.
+func exponentOf(text []byte) (exponent int, ok bool) {
+	if len(text) == 0 {
+		return 0, true
+	}
+	negative, rest := cutSign(text[1:])
+	digits, rest := cutDigits(rest)
+	if text[0]|0x20 != 'e' || len(digits) == 0 || len(digits) > 3 || len(rest) > 0 {
+		return 0, false
+	}
+	for _, digit := range digits {
+		exponent = exponent*10 + int(digit-'0')
+	}
+	if negative {
+		return -exponent, true
+	}
+	return exponent, true
+}
+
+func cutSign(text []byte) (negative bool, rest []byte) {
+	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
+		return text[0] == '-', text[1:]
+	}
+	return false, text
+}
+
+func cutDigits(text []byte) (digits, rest []byte) {
+	n := 0
+	for n < len(text) && text[n]-'0' <= 9 {
+		n++
+	}
+	return text[:n], text[n:]
+}
