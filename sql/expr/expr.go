@@ -2,9 +2,17 @@
 package expr
 
 import (
+	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
 )
+
+// MaxResultBytes bounds the text that one expression makes from one batch. A long value repeated for
+// each row could otherwise exhaust memory.
+const MaxResultBytes = 1 << 30
+
+// ErrResultTooLarge is the failure of a row that MaxResultBytes leaves no room for.
+var ErrResultTooLarge = sqlerr.New(sqlerr.ProgramLimitExceeded, "the results of one expression for one batch of rows exceed 1 GB")
 
 // Expr is a bound expression. It is immutable and safe for concurrent use.
 type Expr interface {
