@@ -1,0 +1,82 @@
+package scalar
+
+import (
+	"time"
+
+	pg "github.com/sqlc-dev/oliphant"
+
+	"github.com/streamdb/streamdb/sql/expr"
+	"github.com/streamdb/streamdb/sql/functions"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// maxParameters is the most parameters that the protocol can carry.
+const maxParameters = 65535
+
+// Env is what one statement's expressions may depend on besides their rows.
+type Env struct {
+	// Zone is the session's time zone. Nil means UTC.
+	Zone *time.Location
+	// Now is the start of the transaction, in microseconds since 1970 UTC.
+	Now int64
+	// Stored says that the expression is kept in a stream or view, so now(), random(), the
+	// session's values and parameters are refused.
+	Stored bool
+	// Parameters hold one row each, when the statement is executed.
+	Parameters []*vector.Vector
+	// Describing says that the statement is bound only for its types. Parameters then stand as NULLs.
+	Describing bool
+	// ParameterTypes, when describing, starts as the declared types, with Unknown for those to infer.
+	// Binding extends it and fills it in.
+	ParameterTypes []types.Type
+	// Setting finds a run-time setting for current_setting(). It may be nil.
+	Setting func(name string) (string, bool)
+	// User, Database and Version are what current_user, current_database() and version() return.
+	User, Database, Version string
+}
+
+// Functions returns the context in which to bind functions, operators and casts directly.
+func (env *Env) Functions() *functions.Context {
+	c := &functions.Context{Zone: env.Zone, Now: env.Now, Stored: env.Stored}
+	if c.Zone == nil {
+		c.Zone = time.UTC
+	}
+	return c
+}
+
+// FinishParameters returns the parameters' types, once the whole statement has been described.
+func (env *Env) FinishParameters() ([]types.Type, error) {
+	for i, t := range env.ParameterTypes {
+		if t == types.Unknown {
+			return nil, sqlerr.New(sqlerr.IndeterminateDatatype, "could not determine data type of parameter $%d", i+1)
+		}
+	}
+	return env.ParameterTypes, nil
+}
+
+func (env *Env) parameter(ref *pg.ParamRef) (expr.Expr, error) {
+	i := int(ref.Number) - 1
+	switch {
+	case env.Stored:
+		return nil, sqlerr.Unsupported("a parameter in a stream or materialized view")
+	case i < 0, i >= maxParameters, !env.Describing && i >= len(env.Parameters):
+		return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", ref.Number)
+	case !env.Describing:
+		return &expr.Const{Value: env.Parameters[i], Literal: &expr.Literal{Location: ref.Location}}, nil
+	}
+	for len(env.ParameterTypes) <= i {
+		env.ParameterTypes = append(env.ParameterTypes, types.Unknown)
+	}
+	placeholder := expr.Null(env.ParameterTypes[i])
+	placeholder.Literal = &expr.Literal{Location: ref.Location, Infer: func(t types.Type) error {
+		if earlier := env.ParameterTypes[i]; earlier != types.Unknown && earlier != t {
+			return sqlerr.New(sqlerr.AmbiguousParameter, "inconsistent types deduced for parameter $%d", ref.Number).
+				WithDetail("%s versus %s", earlier, t)
+		}
+		env.ParameterTypes[i] = t
+		return nil
+	}}
+	return placeholder, nil
+}
