@@ -34,29 +34,46 @@ func twoDigits(tens, ones byte) (n int64, ok bool) {
 }
 
 // daysSinceMarch is indexed by the month.
-var daysSinceMarch = [...]uint32{0, 306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275}
+var daysSinceMarch = [16]uint32{0, 306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275}
+
+// isoDate takes the pairs of YYYY-MM-. The functions that take pairs are small enough to be inlined.
+func isoDate(pairs uint64, day int64) int64 {
+	year, month := uint32(pairs&0xff*100+pairs>>16&0xff), pairs>>40&0xf
+	if month < 3 {
+		year--
+	}
+	return int64(year*1461/4-year/100+year/400+daysSinceMarch[month]) + day - 1 - marchEpoch
+}
+
+// inEveryYear reports whether the pairs of YYYY-MM- and a day are a date, apart from the leap day.
+func inEveryYear(pairs uint64, day int64) bool {
+	month := pairs >> 40 & 0xff
+	return pairs&0xff00ff != 0 && month <= monthsPerYear && uint64(day-1) < uint64(monthLengths[month])
+}
+
+func isLeapDay(pairs uint64, day int64) bool {
+	year := int64(pairs&0xff*100 + pairs>>16&0xff)
+	return year != 0 && pairs>>40&0xff == 2 && day == monthLength(year, 2)
+}
+
+// isoClock takes the pairs of hh:mm:ss.
+func isoClock(pairs uint64) (clock int64, ok bool) {
+	hour, minute, second := pairs&0xff, pairs>>24&0xff, pairs>>48&0xff
+	return int64(hour*3600+minute*60+second) * Second, hour < 24 && minute < 60 && second < 60
+}
 
 // scanISODate reads the first isoDateLength bytes.
 func scanISODate(text []byte) (date int64, ok bool) {
 	day, dayOK := twoDigits(text[8], text[9])
 	pairs, ok := digitPairs(text, yearMonthShape, yearMonthSlack)
-	year, month := uint32(pairs&0xff)*100+uint32(pairs>>16&0xff), uint32(pairs>>40&0xff)
-	if !ok || !dayOK || year == 0 || month == 0 || month > monthsPerYear || day == 0 ||
-		day > 28 && day > monthLength(int64(year), int64(month)) {
-		return 0, false
-	}
-	if month < 3 {
-		year--
-	}
-	centuries := year / 100
-	return int64(year*1461/4-centuries+centuries/4+daysSinceMarch[month]) + day - 1 - marchEpoch, true
+	return isoDate(pairs, day), ok && dayOK && (inEveryYear(pairs, day) || isLeapDay(pairs, day))
 }
 
 // scanISOClock reads the first isoClockLength bytes.
 func scanISOClock(text []byte) (clock int64, ok bool) {
-	pairs, ok := digitPairs(text, clockShape, clockSlack)
-	hour, minute, second := pairs&0xff, pairs>>24&0xff, pairs>>48&0xff
-	return int64(hour*3600+minute*60+second) * Second, ok && hour < 24 && minute < 60 && second < 60
+	pairs, shaped := digitPairs(text, clockShape, clockSlack)
+	clock, ok = isoClock(pairs)
+	return clock, ok && shaped
 }
 
 // scanISOFraction reads a point and up to nine digits.
@@ -73,12 +90,10 @@ func scanISOFraction(text []byte) (micros int64, rest []byte) {
 
 func roundToMicros(seconds float64) int64 { return int64(math.RoundToEven(seconds * 1e6)) }
 
-// scanISOOffset reads all of a text that is not empty.
+// scanISOOffset reads all of text.
 func scanISOOffset(text []byte) (micros int64, ok bool) {
 	var minutes int64
 	switch n := len(text); {
-	case n == len("Z"):
-		return 0, text[0] == 'Z'
 	case n == len("+01"):
 		ok = true
 	case n == len("+0100"), n == len("+01:00") && text[3] == ':':
@@ -99,17 +114,26 @@ func scanISOTimestamp(text []byte) (wall, offset int64, zoned, ok bool) {
 	if len(text) < isoTimestampLength || text[isoDateLength] != ' ' && text[isoDateLength] != 'T' {
 		return 0, 0, false, false
 	}
-	clock, clockOK := scanISOClock(text[isoDateLength+1:])
-	date, dateOK := scanISODate(text)
-	wall, rest := date*Day+clock, text[isoTimestampLength:]
+	// Calls of scanISODate and scanISOClock would cost as much as their work.
+	yearMonth, ok := digitPairs(text, yearMonthShape, yearMonthSlack)
+	day, dayOK := twoDigits(text[8], text[9])
+	if !ok || !dayOK || !inEveryYear(yearMonth, day) && !isLeapDay(yearMonth, day) {
+		return 0, 0, false, false
+	}
+	pairs, ok := digitPairs(text[isoDateLength+1:], clockShape, clockSlack)
+	clock, clockOK := isoClock(pairs)
+	if !ok || !clockOK {
+		return 0, 0, false, false
+	}
+	wall, rest := isoDate(yearMonth, day)*Day+clock, text[isoTimestampLength:]
 	if len(rest) > 1 && rest[0] == '.' {
 		var micros int64
 		micros, rest = scanISOFraction(rest)
 		wall += micros
 	}
-	if len(rest) == 0 {
-		return wall, 0, false, clockOK && dateOK
+	if len(rest) == 0 || len(rest) == 1 && rest[0] == 'Z' {
+		return wall, 0, len(rest) == 1, true
 	}
 	offset, ok = scanISOOffset(rest)
-	return wall, offset, true, ok && clockOK && dateOK
+	return wall, offset, true, ok
 }
