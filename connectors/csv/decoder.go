@@ -83,7 +83,10 @@ func (d *decoder) record(i int) (int, error) {
 			if data[i] == '-' {
 				digits++
 			}
-			value, count := record.Digits(data, digits)
+			value, count := record.Digits(record.Word(data, digits))
+			if count == 8 {
+				value, count = record.MoreDigits(value, record.Word(data, digits+8))
+			}
 			if count > 0 && data[digits+count] == f.ending && f.column.PutInt(value, digits > i) {
 				i = digits + count + 1
 				continue

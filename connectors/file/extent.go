@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -61,12 +60,20 @@ func (s *source) newExtent(batch iter.Seq[piece], begun bool) *extent {
 		e.pieces, room = append(e.pieces, p), room-size
 	}
 
-	var described []byte
-	for _, p := range slices.Concat(e.pieces, e.listed) {
-		described = binary.AppendVarint(p.append(append(append(described, p.name...), 0)), p.stop)
+	if len(e.pieces) > 0 {
+		e.id = fmt.Sprintf("%x-%x-%t", digest(e.pieces), digest(e.listed), e.holds)
 	}
-	e.id = fmt.Sprintf("%x-%t", xxh3.Hash128(described).Bytes(), e.holds)
 	return e
+}
+
+func digest(pieces []piece) (sum [16]byte) {
+	var described []byte
+	for _, p := range pieces {
+		described = binary.AppendVarint(p.append(append(described[:0], sum[:]...)), p.stop)
+		described = append(described, p.name...)
+		sum = xxh3.Hash128(described).Bytes()
+	}
+	return sum
 }
 
 func (e *extent) ID() string           { return e.id }

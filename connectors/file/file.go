@@ -151,14 +151,22 @@ func failure(name string, err error) error {
 		return err
 	}
 	if _, classified := errors.AsType[*sqlerr.Error](err); !classified {
-		code := sqlerr.IOError
-		if errors.Is(err, fs.ErrPermission) {
-			code = sqlerr.InsufficientPrivilege
-		}
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		err = sqlerr.New(code, "%w", err)
+		err = classify(err)
 	}
 	return record.Blame("file", name, err)
+}
+
+// classify gives a SQLSTATE to an error of the system.
+func classify(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "%w", err)
+	case err.Error() == "path escapes from parent": // Package os does not export this error.
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "a link on its path is absolute, or leads out of the files root").
+			WithHint("Paths are resolved under --files-root, and cannot leave it.")
+	}
+	return sqlerr.New(sqlerr.IOError, "%w", err)
 }

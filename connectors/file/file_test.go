@@ -80,7 +80,7 @@ func TestLinksStayInTheRoot(t *testing.T) {
 	_, markErr := f.source.Mark(t.Context())
 	_, planErr := f.cursor.Plan(f.source.Readable())
 	for _, err := range []error{markErr, planErr, f.source.Check()} {
-		if err == nil || !strings.Contains(err.Error(), `"in/c.csv"`) {
+		if err == nil || !strings.Contains(err.Error(), `"in/c.csv": a link on its path is absolute, or leads out`) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -160,7 +160,7 @@ func (f *fixture) expectUntil(until connectors.Mark, want ...string) {
 	f.Helper()
 	result, err := f.drain(until)
 	f.must(err)
-	if got := append(result.Rows, result.Causes()...); !slices.Equal(got, want) {
+	if got := slices.Concat(result.Rows, result.Causes()); !slices.Equal(got, want) {
 		f.Fatalf("got  %q\nwant %q", got, want)
 	}
 }

@@ -128,7 +128,7 @@ func (c *chunk) Release() {
 // rejectedChunk returns a chunk of one bad row, of which text is the start.
 func rejectedChunk(name string, line int64, text []byte, cause error) *chunk {
 	c := chunks.Get().(*chunk)
-	c.Data, c.File, c.Line, c.Lines, c.decoder = append(c.buffer[:0], text...), name, line, 0, rejection{cause}
+	c.Data, c.File, c.Line, c.Lines, c.decoder = text, name, line, 0, rejection{cause}
 	return c
 }
 

@@ -69,9 +69,13 @@ func (d *decoder) object(start int) (int, error) {
 			c.row = d.row
 			filled++
 			// The commonest values are put here: plain integers, and strings without escapes.
-			if first := data[i]; c.Class == record.Integer && first-'1' < 9 {
-				value, count := record.Digits(data, i)
-				if after := data[i+count]; (after == ',' || after == '}') && c.PutInt(value, false) {
+			if first := data[i]; c.Class == record.Integer && first-'0' <= 9 {
+				value, count := record.Digits(record.Word(data, i))
+				if count == 8 {
+					value, count = record.MoreDigits(value, record.Word(data, i+8))
+				}
+				after := data[i+count]
+				if (after == ',' || after == '}') && (first != '0' || count == 1) && c.PutInt(value, false) {
 					i += count
 					continue
 				}
@@ -114,16 +118,17 @@ func (d *decoder) object(start int) (int, error) {
 func (d *decoder) unexpected(previous *key, i int) (*key, int, error) {
 	data := d.data
 	at := skipSpace(data, i)
-	if previous == &d.first {
+	switch {
+	case previous == &d.first:
 		if data[at] != '{' {
 			return nil, 0, d.syntaxError(at, "an object")
 		}
 		if end := skipSpace(data, at+1); data[end] == '}' {
 			return nil, end, nil
 		}
-	} else if data[at] == '}' {
+	case data[at] == '}':
 		return nil, at, nil
-	} else if data[at] != ',' {
+	case data[at] != ',':
 		return nil, 0, blame(previous, d.syntaxError(at, `"," or "}"`))
 	}
 	k, err := d.readKey(previous, i, at+1)

@@ -25,7 +25,8 @@ type key struct {
 var noKey = &key{words: [2]uint64{1}}
 
 func (k *key) leadsAt(data []byte, i int) bool {
-	return (record.Word(data, i)&k.masks[0]^k.words[0])|(record.Word(data, i+8)&k.masks[1]^k.words[1]) == 0
+	data = data[i : i+16]
+	return (record.Word(data, 0)&k.masks[0]^k.words[0])|(record.Word(data, 8)&k.masks[1]^k.words[1]) == 0
 }
 
 // name returns the key as it is written, without its quotes.

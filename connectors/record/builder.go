@@ -11,6 +11,8 @@ import (
 	"github.com/streamdb/streamdb/sql/vector"
 )
 
+const wholeShare = 1 << 16
+
 var padding = bytes.Repeat([]byte{'\n'}, Padding)
 
 // Builder collects the rows of one block. For each record, a decoder puts one value in every
@@ -42,7 +44,8 @@ func (s *Schema) Decode(block *Block, decoder Decoder, needed []bool) (*vector.B
 	}
 	for i, column := range s.columns {
 		if field, ok := s.exact[column.Name]; ok {
-			b.Columns[field] = newColumn(column, needed == nil || needed[i], block.Lines)
+			size := s.shares[field].Load() * int64(b.End) / wholeShare
+			b.Columns[field] = newColumn(column, needed == nil || needed[i], block.Lines, int(size+size/16))
 		}
 	}
 	decoder.Decode(b)
@@ -56,7 +59,9 @@ func (s *Schema) Decode(block *Block, decoder Decoder, needed []bool) (*vector.B
 		case column.Name == lineColumn:
 			batch.Columns[i] = block.lineNumbers(column.Type)
 		default:
-			batch.Columns[i] = b.Columns[s.exact[column.Name]].values
+			field := s.exact[column.Name]
+			batch.Columns[i] = b.Columns[field].values
+			s.shares[field].Store(min(int64(len(batch.Columns[i].Data))*wholeShare/int64(b.End+1), 2*wholeShare))
 		}
 	}
 	return batch, b.rejected

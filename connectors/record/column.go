@@ -35,16 +35,14 @@ type Column struct {
 	parse   format.Parser
 }
 
-// guessedTextSize is the room that is made at first for each value in the Bytes form.
-const guessedTextSize = 8
-
-func newColumn(column types.Column, kept bool, rows int) Column {
+// newColumn makes room for a count of rows, and of bytes if the type has the Bytes form.
+func newColumn(column types.Column, kept bool, rows, size int) Column {
 	if !kept {
-		rows = 1
+		rows, size = 1, 0
 	}
 	c := Column{Column: column, kept: kept, values: vector.New(column.Type, rows), parse: format.TextParser(column.Type, time.UTC)}
 	if column.Type.Form() == types.FormBytes {
-		c.values.Data = make([]byte, 0, rows*guessedTextSize)
+		c.values.Data = make([]byte, 0, size)
 	}
 	switch column.Type.Kind {
 	case types.KindInt2:
@@ -95,7 +93,11 @@ func (c *Column) Put(text []byte) error {
 		}
 		return nil
 	case Integer:
-		if magnitude, negative, ok := wholeNumber(text); ok && c.PutInt(magnitude, negative) {
+		magnitude, negative, ok := plainNumber(text)
+		if !ok {
+			magnitude, negative, ok = wholeNumber(text)
+		}
+		if ok && c.PutInt(magnitude, negative) {
 			return nil
 		}
 	case Dated:

@@ -30,7 +30,11 @@ func TestDigitsAgreeWithStrconv(t *testing.T) {
 			digits := randomText(random, "0123456789", length)
 			want, _ := strconv.ParseUint(string(digits), 10, 64)
 			data := append(append(digits, byte(after)), randomText(random, "09\xff\x00,", Padding)...)
-			if value, count := Digits(data, 0); value != want || count != length {
+			value, count := Digits(Word(data, 0))
+			if count == 8 {
+				value, count = MoreDigits(value, Word(data, 8))
+			}
+			if value != want || count != length {
 				t.Fatalf("%q: got %d in %d digits", data, value, count)
 			}
 		}
@@ -48,6 +52,9 @@ func TestWholeNumbersAgreeWithExactArithmetic(t *testing.T) {
 			whole = want.IsInt()
 		}
 		magnitude, negative, ok := wholeNumber(text)
+		if m, n, plain := plainNumber(text); plain && (!ok || m != magnitude || n != negative) {
+			t.Fatalf("%q: the quick way gives %d", text, m)
+		}
 		got := new(big.Rat).SetUint64(magnitude)
 		if negative {
 			got.Neg(got)
@@ -72,7 +79,7 @@ func TestMatch(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]int{
-		"trip_id": 0, " Trip ID\t": 0, "TRIP-ID": 0, "tripid": -1, "Fare": 1, "fare": 2, "GRÖßE": 3, "_line": -1, "": -1,
+		"trip_id": 0, "  Trip ID\t\t": 0, "TRIP-ID": 0, "tripid": -1, "Fare": 1, "fare": 2, "GRÖßE": 3, "_line": -1, "": -1,
 	} {
 		if got, _ := schema.Match([]byte(name)); got != want {
 			t.Errorf("%q matches %d, want %d", name, got, want)

@@ -16,7 +16,7 @@ const (
 )
 
 // Word loads the word at data[i].
-func Word(data []byte, i int) uint64 { return binary.LittleEndian.Uint64(data[i : i+8 : len(data)]) }
+func Word(data []byte, i int) uint64 { return binary.LittleEndian.Uint64(data[i : i+8]) }
 
 // Below tests for a byte less than limit, which is at most 128.
 func Below(word uint64, limit byte) uint64 { return (word - uint64(limit)*EachByte) &^ word & topBits }
@@ -27,26 +27,33 @@ func Equal(word, pattern uint64) uint64 { return Below(word^pattern, 1) }
 // First returns the index of the byte that a test found, or 8.
 func First(found uint64) int { return bits.TrailingZeros64(found) >> 3 }
 
-var powersOfTen = [16]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
-
-// Digits returns the value and the count of the digits, at most 16, that start at data[i].
-func Digits(data []byte, i int) (value uint64, count int) {
-	value, count = wordDigits(Word(data, i))
-	if count == 8 {
-		low, more := wordDigits(Word(data, i+8))
-		return value*powersOfTen[more&15] + low, 8 + more
-	}
-	return value, count
-}
-
-// wordDigits moves the leading digits to the word's end, then adds them up in twos, fours and eights.
-func wordDigits(word uint64) (uint64, int) {
+// Digits returns the value and the count of the digits that a word starts with. It moves them to
+// the word's end, and then adds them up in twos, fours and eights.
+func Digits(word uint64) (value uint64, count int) {
 	word ^= '0' * EachByte
-	count := bits.TrailingZeros64((word+(0x80-10)*EachByte|word)&topBits) >> 3
+	count = bits.TrailingZeros64((word+(0x80-10)*EachByte|word)&topBits) >> 3
 	word <<= uint(64 - 8*count)
 	word = word * (10<<8 + 1) >> 8 & 0x00FF00FF00FF00FF
 	word = word * (100<<16 + 1) >> 16 & 0x0000FFFF0000FFFF
 	return word * (10000<<32 + 1) >> 32, count
+}
+
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+// MoreDigits carries on with the next word where Digits found eight.
+func MoreDigits(high, word uint64) (value uint64, count int) {
+	low, count := Digits(word)
+	return high*powersOfTen[count] + low, 8 + count
+}
+
+// plainNumber reads the usual spellings of an integer, 7 and 7.0, faster than wholeNumber does.
+func plainNumber(text []byte) (magnitude uint64, negative, ok bool) {
+	negative, text = cutSign(text)
+	n := 0
+	for ; n < len(text) && text[n]-'0' <= 9; n++ {
+		magnitude = magnitude*10 + uint64(text[n]-'0')
+	}
+	return magnitude, negative, n > 0 && n <= 19 && (n == len(text) || string(text[n:]) == ".0")
 }
 
 // wholeNumber reads a decimal that has no fraction, such as 7, 7.0 or 7e+05.

@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -23,6 +24,9 @@ type Schema struct {
 	columns []types.Column
 	// exact and folded map a name to its index in Fields.
 	exact, folded map[string]int
+	// shares has, for each of Fields, the part of the last block that its bytes came to, out of
+	// wholeShare. It sizes the next block's vectors, so that they need not grow.
+	shares []atomic.Int64
 }
 
 // NewSchema checks the columns that the connector fills, and indexes the others.
@@ -50,6 +54,7 @@ func NewSchema(columns []types.Column) (*Schema, error) {
 			s.Fields = append(s.Fields, column)
 		}
 	}
+	s.shares = make([]atomic.Int64, len(s.Fields))
 	return s, nil
 }
 
