@@ -96,8 +96,8 @@ func (d *decoder) record(i int) (int, error) {
 		start := i
 		for ; ; i += 8 {
 			word := record.Word(data, i)
-			found := record.Equal(word, delimiters) | record.Equal(word, '\n'*record.EachByte) | record.Equal(word, '"'*record.EachByte)
-			if found != 0 {
+			tests := record.Equal(word, delimiters) | record.Equal(word, '\n'*record.EachByte) | record.Equal(word, '"'*record.EachByte)
+			if found := record.Found(word, tests); found != 0 {
 				i += record.First(found)
 				break
 			}
@@ -136,7 +136,7 @@ func (d *decoder) quoted(start int) (text []byte, end int) {
 	data := d.builder.Data
 	for end = start + 1; ; end += 8 {
 		word := record.Word(data, end)
-		if found := record.Equal(word, '"'*record.EachByte) | record.Equal(word, '\n'*record.EachByte); found != 0 {
+		if found := record.Found(word, record.Equal(word, '"'*record.EachByte)|record.Equal(word, '\n'*record.EachByte)); found != 0 {
 			end += record.First(found)
 			break
 		}

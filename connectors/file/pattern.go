@@ -21,19 +21,9 @@ type pattern struct {
 }
 
 func newPattern(written, root string) (pattern, error) {
-	if scheme, _, ok := strings.Cut(written, "://"); ok && !strings.Contains(scheme, "/") {
-		return pattern{}, sqlerr.Unsupported("a path that starts with %s://", scheme).WithHint("Give a local path.")
-	}
-	if written == "" {
-		return pattern{}, sqlerr.New(sqlerr.InvalidParameterValue, "the path is empty")
-	}
-	name := filepath.Clean(written)
-	if root, err := filepath.Abs(root); err == nil && filepath.IsAbs(name) {
-		name, _ = filepath.Rel(root, name)
-	}
-	if !filepath.IsLocal(name) {
-		return pattern{}, sqlerr.New(sqlerr.InsufficientPrivilege, "path %q is outside the files root", written).
-			WithHint("Paths are resolved under --files-root, and cannot leave it.")
+	name, err := localName(written, root)
+	if err != nil {
+		return pattern{}, err
 	}
 	p := pattern{base: filepath.ToSlash(name), glob: "**"}
 	if i := strings.IndexAny(p.base, `*?[{\`); i >= 0 {

@@ -19,8 +19,8 @@ type decoder struct {
 	keys map[string]*key
 	// first stands before every row's first key, and spare for a key that is not remembered.
 	first, spare key
-	// row counts the objects begun, from 1.
-	row int
+	// row counts the objects begun, from 1, and filled the columns that the last has a value for.
+	row, filled int
 	// text is room for a string without its escapes.
 	text []byte
 }
@@ -44,13 +44,17 @@ func newDecoder(schema *record.Schema, b *record.Builder) *decoder {
 // Of two keys for one column the last wins, as in jsonb.
 func (d *decoder) object(start int) (int, error) {
 	d.row++
-	data, i, filled := d.data, start, 0
+	d.filled = 0
+	data, i := d.data, start
 	for previous := &d.first; ; {
+		if previous.next.integer {
+			previous, i = d.integers(previous, i)
+		}
+		if data[i] == '}' && i > start {
+			break
+		}
 		k := previous.next
-		if !k.leadsAt(data, i) || len(k.lead) > 16 && !bytes.HasPrefix(data[i:], k.lead) {
-			if data[i] == '}' && i > start {
-				break
-			}
+		if !k.starts((*record.Window)(data[i:])) || len(k.lead) > shortLead && !bytes.HasPrefix(data[i:], k.lead) {
 			var err error
 			if k, i, err = d.unexpected(previous, i); err != nil {
 				return 0, err
@@ -64,22 +68,11 @@ func (d *decoder) object(start int) (int, error) {
 		if c := k.column; c != nil {
 			if c.row == d.row {
 				d.builder.Undo(c.Column)
-				filled--
+			} else {
+				c.row = d.row
+				d.filled++
 			}
-			c.row = d.row
-			filled++
-			// The commonest values are put here: plain integers, and strings without escapes.
-			if first := data[i]; c.Class == record.Integer && first-'0' <= 9 {
-				value, count := record.Digits(record.Word(data, i))
-				if count == 8 {
-					value, count = record.MoreDigits(value, record.Word(data, i+8))
-				}
-				after := data[i+count]
-				if (after == ',' || after == '}') && (first != '0' || count == 1) && c.PutInt(value, false) {
-					i += count
-					continue
-				}
-			} else if first == '"' && c.Class != record.JSON && d.builder.Clean {
+			if data[i] == '"' && c.Class != record.JSON && d.builder.Clean {
 				if end := plainEnd(data, i+1); data[end] == '"' {
 					if err := c.Put(data[i+1 : end]); err != nil {
 						return 0, err
@@ -103,7 +96,7 @@ func (d *decoder) object(start int) (int, error) {
 			return 0, err
 		}
 	}
-	if filled < len(d.columns) {
+	if d.filled < len(d.columns) {
 		for n := range d.columns {
 			if c := &d.columns[n]; c.row != d.row {
 				c.PutNull()
@@ -111,6 +104,30 @@ func (d *decoder) object(start int) (int, error) {
 		}
 	}
 	return i + 1, nil
+}
+
+// integers goes on from previous for as long as the guess is right and the value is plain digits.
+// It makes no call, which keeps its variables in registers.
+func (d *decoder) integers(previous *key, i int) (*key, int) {
+	for k := previous.next; k.integer; k = k.next {
+		w, c, lead := (*record.Window)(d.data[i:]), k.column, len(k.lead)&31
+		if !k.starts(w) || c.row == d.row {
+			break
+		}
+		value, count := record.Digits(record.Word(w[:], lead))
+		if count == 8 {
+			value, count = record.MoreDigits(value, record.Word(w[:], lead+8))
+		}
+		if after := w[lead+count]; after != ',' && after != '}' || count == 0 || w[lead] == '0' && count > 1 {
+			break
+		}
+		if !c.PutInt(value, false) {
+			break
+		}
+		c.row, previous, i = d.row, k, i+lead+count
+		d.filled++
+	}
+	return previous, i
 }
 
 // unexpected reads what follows a value, or starts a row, where the guess was wrong. It returns

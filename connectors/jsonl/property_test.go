@@ -14,10 +14,10 @@ import (
 	"github.com/streamdb/streamdb/sql/types"
 )
 
-// The two long names share their first 16 bytes, which is all that a guess compares at first.
+// The two long names share their first shortLead bytes, which is all that a guess compares at first.
 var modelColumns = []types.Column{
 	col("_line", types.Int8), col("n", types.Int8), col("s", types.Text),
-	col("a_rather_long_name_1", types.Int4), col("a_rather_long_name_2", types.Text),
+	col("a_very_long_name_indeed_1", types.Int4), col("a_very_long_name_indeed_2", types.Text),
 }
 
 type writer struct{ *rand.Rand }
@@ -64,7 +64,7 @@ func (w writer) value(depth int) string {
 func (w writer) line() string {
 	members := [][2]string{
 		{`"n"`, w.number()}, {`"extra"`, w.value(0)}, {w.pick(`"s"`, `"s"`, `"\u0073"`), w.value(0)},
-		{`"a_rather_long_name_1"`, fmt.Sprint(w.IntN(1000))}, {`"a_rather_long_name_2"`, w.text()},
+		{`"a_very_long_name_indeed_1"`, fmt.Sprint(w.IntN(1000))}, {`"a_very_long_name_indeed_2"`, w.text()},
 	}
 	if w.IntN(4) == 0 {
 		members = append(members, [2]string{`"s"`, w.value(0)}, [2]string{w.text(), "null"})

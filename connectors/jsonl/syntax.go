@@ -132,13 +132,24 @@ func skipDigits(data []byte, i int) int {
 
 // plainEnd returns the index of the first quote, backslash or control character from i on.
 func plainEnd(data []byte, i int) int {
-	for ; ; i += 8 {
-		word := record.Word(data, i)
-		// Flipping this bit swaps the quote with the space, and keeps control characters below both.
-		if found := record.Below(word^0x02*record.EachByte, '!') | record.Equal(word, '\\'*record.EachByte); found != 0 {
+	for ; ; i += 24 {
+		w := (*record.Window)(data[i:])
+		if found := special(record.Word(w[:], 0)); found != 0 {
 			return i + record.First(found)
 		}
+		if found := special(record.Word(w[:], 8)); found != 0 {
+			return i + 8 + record.First(found)
+		}
+		if found := special(record.Word(w[:], 16)); found != 0 {
+			return i + 16 + record.First(found)
+		}
 	}
+}
+
+// special tests a word for what ends plain text. Flipping one bit swaps the quote with the space,
+// and leaves the control characters below both.
+func special(word uint64) uint64 {
+	return record.Found(word, record.Below(word^0x02*record.EachByte, '!')|record.Equal(word, '\\'*record.EachByte))
 }
 
 func skipString(data []byte, i int) (int, fault) {

@@ -79,7 +79,14 @@ func (c *Column) PutInt(magnitude uint64, negative bool) bool {
 		if negative {
 			magnitude = -magnitude
 		}
-		c.values.Ints = append(c.values.Ints, int64(magnitude))
+		// This does not grow the vector, as append might, so that a loop around it makes no call.
+		ints := &c.values.Ints
+		n := len(*ints)
+		if n >= cap(*ints) {
+			return false
+		}
+		*ints = (*ints)[:n+1]
+		(*ints)[n] = int64(magnitude)
 	}
 	return true
 }

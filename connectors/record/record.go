@@ -25,7 +25,7 @@ type Decoder interface {
 }
 
 // Padding is the spare capacity that saves a Builder from copying a block's Data.
-const Padding = 32
+const Padding = 64
 
 // Block is a run of whole records. It is the Origin of the batch that is built from it, and may be
 // filled anew once that is no longer needed.

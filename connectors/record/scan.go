@@ -7,24 +7,30 @@ import (
 	"math/bits"
 )
 
-// A word is eight bytes of input, the first in the lowest bits. The tests on words below set the
-// top bit of the first byte that passes, and say nothing of the bytes after it.
+// A word is eight bytes of input, the first in the lowest bits. To search one for ASCII characters,
+// join tests with |, and give the result to Found.
 const (
 	// EachByte times a byte is a word full of that byte.
 	EachByte = 0x0101010101010101
 	topBits  = 0x80 * EachByte
 )
 
+// Window is the input from some index on. Its fixed size spares the bounds checks within it.
+type Window = [Padding - 8]byte
+
 // Word loads the word at data[i].
 func Word(data []byte, i int) uint64 { return binary.LittleEndian.Uint64(data[i : i+8]) }
 
-// Below tests for a byte less than limit, which is at most 128.
-func Below(word uint64, limit byte) uint64 { return (word - uint64(limit)*EachByte) &^ word & topBits }
+// Below tests for a byte less than limit.
+func Below(word uint64, limit byte) uint64 { return word - uint64(limit)*EachByte }
 
 // Equal tests for a byte equal to those that fill pattern.
-func Equal(word, pattern uint64) uint64 { return Below(word^pattern, 1) }
+func Equal(word, pattern uint64) uint64 { return (word ^ pattern) - EachByte }
 
-// First returns the index of the byte that a test found, or 8.
+// Found is zero if no byte of the word passed the tests. Otherwise First tells which did.
+func Found(word, tests uint64) uint64 { return tests &^ word & topBits }
+
+// First returns the index of the first byte that was found.
 func First(found uint64) int { return bits.TrailingZeros64(found) >> 3 }
 
 // Digits returns the value and the count of the digits that a word starts with. It moves them to
@@ -32,13 +38,16 @@ func First(found uint64) int { return bits.TrailingZeros64(found) >> 3 }
 func Digits(word uint64) (value uint64, count int) {
 	word ^= '0' * EachByte
 	count = bits.TrailingZeros64((word+(0x80-10)*EachByte|word)&topBits) >> 3
-	word <<= uint(64 - 8*count)
+	word *= toEnd[count]
 	word = word * (10<<8 + 1) >> 8 & 0x00FF00FF00FF00FF
 	word = word * (100<<16 + 1) >> 16 & 0x0000FFFF0000FFFF
 	return word * (10000<<32 + 1) >> 32, count
 }
 
-var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+var (
+	toEnd       = [...]uint64{0, 1 << 56, 1 << 48, 1 << 40, 1 << 32, 1 << 24, 1 << 16, 1 << 8, 1}
+	powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+)
 
 // MoreDigits carries on with the next word where Digits found eight.
 func MoreDigits(high, word uint64) (value uint64, count int) {

@@ -88,6 +88,7 @@ func Decode(schema *record.Schema, f record.Format, text string, size int, neede
 			}
 		}
 		block := &record.Block{Data: bytes.Clone(data[offset : offset+n]), File: "f", Line: int64(record.CountLines(data[:offset]) + 1)}
+		block.Lines = record.CountLines(block.Data) + 1
 		result.Add(schema.Decode(block, decoder, needed))
 		offset += n
 	}

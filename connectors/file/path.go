@@ -1,0 +1,52 @@
+package file
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/streamdb/streamdb/sql/sqlerr"
+)
+
+// localName turns a path in SQL into a name under the files root.
+func localName(written, root string) (string, error) {
+	if scheme, _, ok := strings.Cut(written, "://"); ok && !strings.Contains(scheme, "/") {
+		return "", sqlerr.Unsupported("a path that starts with %s://", scheme).WithHint("Give a local path.")
+	}
+	if written == "" {
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, "the path is empty")
+	}
+	name := filepath.Clean(written)
+	if root, err := filepath.Abs(root); err == nil && filepath.IsAbs(name) {
+		name, _ = filepath.Rel(root, name)
+	}
+	if !filepath.IsLocal(name) {
+		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "path %q is outside the files root", written).
+			WithHint("Paths are resolved under --files-root, and cannot leave it.")
+	}
+	return name, nil
+}
+
+// Open opens the one file that a path in SQL names.
+func Open(files *os.Root, written string) (*os.File, error) {
+	name, err := localName(written, files.Name())
+	if err != nil {
+		return nil, err
+	}
+	info, err := files.Stat(name)
+	if err == nil && !info.Mode().IsRegular() {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not a file", written)
+	}
+	file, err := files.Open(name)
+	if err != nil {
+		code := sqlerr.IOError
+		if errors.Is(err, fs.ErrNotExist) {
+			code = sqlerr.UndefinedFile
+		}
+		return nil, sqlerr.New(code, "could not open file %q for reading: %w", written, errors.Unwrap(err)).
+			WithHint(`The path is under the server's --files-root. To send a file from the client, use psql's \copy.`)
+	}
+	return file, nil
+}
