@@ -1,0 +1,113 @@
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// FormatVersion numbers the layout of everything in a data folder.
+const FormatVersion = 1
+
+// A data folder holds:
+//
+//	FORMAT  one line, as formatLine has it
+//	db/     Pebble, whose LOCK file is the lock on the folder
+//	tmp/    the overflow of unfinished transactions, removed on start
+const (
+	formatFile    = "FORMAT"
+	newFormatFile = "FORMAT.new"
+	pebbleFolder  = "db"
+	scratchFolder = "tmp"
+	formatLine    = "streamdb data format %d\n"
+)
+
+// claimFolder checks that dir holds our format, or makes a missing or empty one do so.
+// It changes nothing in a folder that it refuses.
+func claimFolder(files vfs.FS, dir string, readOnly bool) error {
+	names, err := files.List(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot open the data folder: %w", err)
+	}
+	if slices.Contains(names, formatFile) {
+		return checkFormat(files, dir)
+	}
+	for _, name := range names {
+		if name != newFormatFile && name != "lost+found" {
+			return fmt.Errorf("%s is not a streamdb data folder: it holds %q and no %s file", dir, name, formatFile)
+		}
+	}
+	if readOnly {
+		return fmt.Errorf("%s holds no streamdb data", dir)
+	}
+	if err := writeFormat(files, dir); err != nil {
+		return fmt.Errorf("cannot create the data folder: %w", err)
+	}
+	return nil
+}
+
+func checkFormat(files vfs.FS, dir string) error {
+	file, err := files.Open(files.PathJoin(dir, formatFile))
+	if err != nil {
+		return fmt.Errorf("cannot open the data folder: %w", err)
+	}
+	line, err := io.ReadAll(io.LimitReader(file, 100))
+	if err = errors.Join(err, file.Close()); err != nil {
+		return fmt.Errorf("cannot open the data folder: %w", err)
+	}
+	var version int
+	if _, err := fmt.Sscanf(string(line), formatLine, &version); err != nil {
+		return fmt.Errorf("%s is not a streamdb data folder: its %s file reads %q", dir, formatFile, line)
+	}
+	if version != FormatVersion {
+		return fmt.Errorf("%s has data format %d, and this streamdb reads format %d: use the release that wrote it, or a later one",
+			dir, version, FormatVersion)
+	}
+	return nil
+}
+
+func writeFormat(files vfs.FS, dir string) error {
+	if err := makeDurableFolder(files, dir); err != nil {
+		return err
+	}
+	path := files.PathJoin(dir, newFormatFile)
+	file, err := files.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(file, formatLine, FormatVersion)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := files.Rename(path, files.PathJoin(dir, formatFile)); err != nil {
+		return err
+	}
+	return syncFolder(files, dir)
+}
+
+// makeDurableFolder creates dir and its missing parents so that they outlive a power loss.
+func makeDurableFolder(files vfs.FS, dir string) error {
+	parent := files.PathDir(dir)
+	if _, err := files.Stat(dir); err == nil || parent == dir {
+		return nil
+	}
+	if err := makeDurableFolder(files, parent); err != nil {
+		return err
+	}
+	if err := files.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return syncFolder(files, parent)
+}
+
+func syncFolder(files vfs.FS, dir string) error {
+	folder, err := files.OpenDir(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

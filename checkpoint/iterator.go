@@ -1,0 +1,181 @@
+package checkpoint
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// A value in a transaction's overflow starts with one of these.
+const (
+	overflowDeleted byte = iota
+	overflowSet
+)
+
+// Iterator walks keys in one direction: First then Next, or Last then Prev. Each move reports
+// whether it found a key. A failed read looks like the end, and Close returns its error.
+type Iterator struct {
+	// Either may be nil. A key in overflow hides the same key in base.
+	base, overflow *pebble.Iterator
+	// showDeleted makes the iterator stop at the overflow's deleted keys too.
+	showDeleted bool
+	current     *pebble.Iterator
+	err         error
+}
+
+// First moves to the least key.
+func (it *Iterator) First() bool {
+	it.each((*pebble.Iterator).First)
+	return it.choose(1)
+}
+
+// Last moves to the greatest key.
+func (it *Iterator) Last() bool {
+	it.each((*pebble.Iterator).Last)
+	return it.choose(-1)
+}
+
+// Next moves to the next greater key.
+func (it *Iterator) Next() bool {
+	step(it.current, 1)
+	return it.choose(1)
+}
+
+// Prev moves to the next lesser key.
+func (it *Iterator) Prev() bool {
+	step(it.current, -1)
+	return it.choose(-1)
+}
+
+// Find moves to exactly the given key. It uses Bloom filters, and is quickest on rising keys.
+func (it *Iterator) Find(key []byte) bool {
+	for _, source := range [...]*pebble.Iterator{it.overflow, it.base} {
+		if source == nil {
+			continue
+		}
+		if source.SeekPrefixGE(key) {
+			it.current = source
+			return !it.Deleted()
+		}
+		it.keepError(source)
+	}
+	return false
+}
+
+// SetBounds narrows or moves the range to [lower, upper). First or Last comes next.
+func (it *Iterator) SetBounds(lower, upper []byte) {
+	it.each(func(source *pebble.Iterator) bool {
+		it.keepError(source)
+		source.SetBounds(lower, upper)
+		return false
+	})
+}
+
+// Key returns the current key, which is valid until the next move.
+func (it *Iterator) Key() []byte { return it.current.Key() }
+
+// Value returns the current value, which is valid until the next move.
+func (it *Iterator) Value() []byte {
+	value := it.rawValue()
+	if it.current == it.overflow && len(value) > 0 {
+		return value[1:]
+	}
+	return value
+}
+
+// Deleted reports whether the current key of Txn.Overflowed is a deletion.
+func (it *Iterator) Deleted() bool {
+	return it.current == it.overflow && bytes.HasPrefix(it.rawValue(), []byte{overflowDeleted})
+}
+
+// Close releases the iterator and returns the first error that it met.
+func (it *Iterator) Close() error {
+	it.each(func(source *pebble.Iterator) bool {
+		if err := source.Close(); it.err == nil {
+			it.err = err
+		}
+		return false
+	})
+	it.base, it.overflow = nil, nil
+	return storageError(it.err)
+}
+
+func (it *Iterator) rawValue() []byte {
+	value, err := it.current.ValueAndErr()
+	if err != nil {
+		it.err = errors.Join(it.err, err)
+	}
+	return value
+}
+
+func (it *Iterator) each(move func(*pebble.Iterator) bool) {
+	if it.base != nil {
+		move(it.base)
+	}
+	if it.overflow != nil {
+		move(it.overflow)
+	}
+}
+
+// keepError saves an error that Pebble would forget at the next seek.
+func (it *Iterator) keepError(source *pebble.Iterator) {
+	if it.err == nil {
+		it.err = source.Error()
+	}
+}
+
+func (it *Iterator) valid(source *pebble.Iterator) bool {
+	if source == nil {
+		return false
+	}
+	if source.Valid() {
+		return true
+	}
+	it.keepError(source)
+	return false
+}
+
+// choose settles on the nearest visible key in the given direction.
+func (it *Iterator) choose(direction int) bool {
+	for {
+		inBase, inOverflow := it.valid(it.base), it.valid(it.overflow)
+		if !inOverflow || it.err != nil {
+			it.current = it.base
+			return inBase && it.err == nil
+		}
+		if inBase {
+			order := direction * bytes.Compare(it.base.Key(), it.overflow.Key())
+			if order < 0 {
+				it.current = it.base
+				return true
+			}
+			if order == 0 {
+				step(it.base, direction)
+			}
+		}
+		it.current = it.overflow
+		if it.showDeleted || !it.Deleted() {
+			return true
+		}
+		step(it.overflow, direction)
+	}
+}
+
+func step(source *pebble.Iterator, direction int) {
+	if direction > 0 {
+		source.Next()
+	} else {
+		source.Prev()
+	}
+}
+
+// PrefixEnd returns the least key above all that start with prefix, which is not all 0xFF.
+func PrefixEnd(prefix []byte) []byte {
+	end := bytes.Clone(prefix)
+	for end[len(end)-1] == 0xFF {
+		end = end[:len(end)-1]
+	}
+	end[len(end)-1]++
+	return end
+}

@@ -1,0 +1,90 @@
+package checkpoint
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// Reader is a consistent view of the keys: a Snapshot, or a Txn on top of one.
+type Reader interface {
+	// Iterate returns an iterator over the keys in [lower, upper).
+	Iterate(lower, upper []byte) *Iterator
+}
+
+// Get returns a copy of a key's value, or nil if there is no such key.
+func Get(r Reader, key []byte) ([]byte, error) {
+	it := r.Iterate(nil, nil)
+	var value []byte
+	if it.Find(key) {
+		value = append([]byte{}, it.Value()...)
+	}
+	return value, it.Close()
+}
+
+// Each visits the keys in [lower, upper) until visit returns false or an error.
+// The key and value are valid only during the call.
+func Each(r Reader, lower, upper []byte, visit func(key, value []byte) (more bool, err error)) (err error) {
+	it := r.Iterate(lower, upper)
+	defer func() { err = errors.Join(it.Close(), err) }()
+	for ok := it.First(); ok; ok = it.Next() {
+		if more, err := visit(it.Key(), it.Value()); err != nil || !more {
+			return err
+		}
+	}
+	return nil
+}
+
+// Snapshot is the database as of one durable commit. It is safe for concurrent use.
+type Snapshot struct {
+	pebble *pebble.Snapshot
+	order  uint64
+	users  atomic.Int64
+}
+
+// Snapshot returns the last commit. The caller closes it.
+func (db *DB) Snapshot() *Snapshot {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return db.published.Retain()
+}
+
+// Retain adds a user, who calls Close in turn.
+func (s *Snapshot) Retain() *Snapshot {
+	s.users.Add(1)
+	return s
+}
+
+// Close ends one use of the snapshot.
+func (s *Snapshot) Close() {
+	if s.users.Add(-1) == 0 {
+		_ = s.pebble.Close() // It reports nothing but a second Close, by panic.
+	}
+}
+
+// Iterate implements Reader.
+func (s *Snapshot) Iterate(lower, upper []byte) *Iterator {
+	it := &Iterator{}
+	it.base, it.err = s.pebble.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
+	return it
+}
+
+func (db *DB) takeSnapshot() *Snapshot {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.taken++
+	return (&Snapshot{pebble: db.pebble.NewSnapshot(), order: db.taken}).Retain()
+}
+
+// publish hands a snapshot, all of which is durable, to readers, unless they have a later one.
+func (db *DB) publish(snapshot *Snapshot) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.published == nil || db.published.order < snapshot.order {
+		db.published, snapshot = snapshot, db.published
+	}
+	if snapshot != nil {
+		snapshot.Close()
+	}
+}
