@@ -188,3 +188,9 @@ func (c *cursor) bitmap() vector.Bitmap {
 	}
 	return bitmap
 }
+
+// SegmentRows returns the number of rows in a segment, without decoding it.
+func SegmentRows(data []byte) int {
+	rows, _ := binary.Uvarint(data)
+	return int(rows)
+}

@@ -80,10 +80,10 @@ func (b *Batch) Gather(rows []int32) *Batch {
 		}
 	}
 	if b.Weights != nil {
-		out.Weights = gather(b.Weights, rows)
+		out.Weights = appendPicked([]int8{}, b.Weights, rows)
 	}
 	if b.OriginRows != nil {
-		out.OriginRows = gather(b.OriginRows, rows)
+		out.OriginRows = appendPicked([]int32{}, b.OriginRows, rows)
 	} else if b.Origin != nil {
 		out.OriginRows = append([]int32{}, rows...)
 	}

@@ -1,41 +1,69 @@
 package vector
 
-import "github.com/streamdb/streamdb/sql/types"
+import (
+	"slices"
+
+	"github.com/streamdb/streamdb/sql/types"
+)
 
 // Gather returns a new vector of the given rows, in that order.
 func (v *Vector) Gather(rows []int32) *Vector {
-	out := &Vector{Type: v.Type}
-	switch v.Type.Form() {
-	case types.FormInt:
-		out.Ints = gather(v.Ints, rows)
-	case types.FormFloat:
-		out.Floats = gather(v.Floats, rows)
-	case types.FormBytes:
-		size := 0
-		for _, row := range rows {
-			size += int(v.Offsets[row+1] - v.Offsets[row])
-		}
-		out.Offsets, out.Data = make([]uint32, 1, len(rows)+1), make([]byte, 0, size)
-		for _, row := range rows {
-			out.AppendBytes(v.Bytes(int(row)))
-		}
-	}
-	if v.Nulls.Any() {
-		for i, row := range rows {
-			if v.IsNull(int(row)) {
-				out.Nulls.Set(i)
-			}
-		}
+	out := New(v.Type, len(rows))
+	out.AppendRows(v, rows)
+	return out
+}
+
+// GatherAll gathers the same rows of each column.
+func GatherAll(columns []*Vector, rows []int32) []*Vector {
+	out := make([]*Vector, len(columns))
+	for i, column := range columns {
+		out[i] = column.Gather(rows)
 	}
 	return out
 }
 
-func gather[T any](values []T, rows []int32) []T {
-	out := make([]T, len(rows))
-	for i, row := range rows {
-		out[i] = values[row]
+// AppendRows adds the given rows of src, which has the same Form.
+func (v *Vector) AppendRows(src *Vector, rows []int32) {
+	base := v.Len()
+	switch v.Type.Form() {
+	case types.FormInt:
+		v.Ints = appendPicked(v.Ints, src.Ints, rows)
+	case types.FormFloat:
+		v.Floats = appendPicked(v.Floats, src.Floats, rows)
+	case types.FormBytes:
+		size := 0
+		for _, row := range rows {
+			size += int(src.Offsets[row+1] - src.Offsets[row])
+		}
+		v.Offsets, v.Data = reserve(v.Offsets, len(rows)), reserve(v.Data, size)
+		for _, row := range rows {
+			v.AppendBytes(src.Bytes(int(row)))
+		}
 	}
-	return out
+	if src.Nulls.Any() {
+		for i, row := range rows {
+			if src.IsNull(int(row)) {
+				v.Nulls.Set(base + i)
+			}
+		}
+	}
+}
+
+// reserve makes room for n more values. It doubles, where append would grow by a quarter.
+func reserve[T any](values []T, n int) []T {
+	if len(values)+n <= cap(values) {
+		return values
+	}
+	return slices.Grow(values, max(n, len(values)))
+}
+
+func appendPicked[T any](dst, values []T, rows []int32) []T {
+	dst = reserve(dst, len(rows))[:len(dst)+len(rows)]
+	added := dst[len(dst)-len(rows):]
+	for i, row := range rows {
+		added[i] = values[row]
+	}
+	return dst
 }
 
 // Slice returns the rows in [from, to), sharing their memory.

@@ -2,6 +2,7 @@
 package vector
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/streamdb/streamdb/sql/sqlerr"
@@ -165,4 +166,28 @@ func (v *Vector) As(t types.Type) *Vector {
 // MemorySize returns the bytes that the vector holds.
 func (v *Vector) MemorySize() int {
 	return 8*(cap(v.Nulls)+cap(v.Ints)+cap(v.Floats)) + 4*cap(v.Offsets) + cap(v.Data)
+}
+
+// Identical reports whether two rows of one type are both NULL or the same bit for bit.
+func Identical(a *Vector, i int, b *Vector, j int) bool {
+	switch {
+	case a.IsNull(i) || b.IsNull(j):
+		return a.IsNull(i) && b.IsNull(j)
+	case a.Offsets != nil:
+		return bytes.Equal(a.Bytes(i), b.Bytes(j))
+	case len(a.Ints) > 0:
+		return a.Ints[i] == b.Ints[j]
+	default:
+		return math.Float64bits(a.Floats[i]) == math.Float64bits(b.Floats[j])
+	}
+}
+
+// IdenticalRows reports whether two rows are Identical in every column.
+func IdenticalRows(a []*Vector, i int, b []*Vector, j int) bool {
+	for column := range a {
+		if !Identical(a[column], i, b[column], j) {
+			return false
+		}
+	}
+	return true
 }

@@ -1,0 +1,107 @@
+package state
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/sql/rowcodec"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// A changelog has one value for each Change, in SpaceHistory. Read in key order they are in the
+// order in which they apply. The stage in the key is the Cause, since causes take turns in a batch.
+// The value is a segment (see rowcodec.AppendSegment) with these columns:
+//
+//	key group, Cause<<2 | ChangeType, the keys unless they are in the payload, new payload, old payload
+const (
+	groupColumn = iota
+	kindColumn
+	firstKeyColumn
+)
+
+func (l *layout) loggedKeys() int {
+	if l.lossy {
+		return 0
+	}
+	return len(l.Keys)
+}
+
+func (p *Partition) log(change *Change) error {
+	if p.store.batch == NoHistory {
+		return nil
+	}
+	l, n := p.layout, len(change.Types)
+	groups, kinds := make([]int64, n), make([]int64, n)
+	for row, t := range change.Types {
+		groups[row], kinds[row] = int64(change.New.Groups[row]), int64(change.Cause)<<2|int64(t)
+	}
+	segment := rowcodec.AppendSegment(nil, &vector.Batch{Len: n, Columns: slices.Concat(
+		[]*vector.Vector{vector.OfInts(types.Int8, groups...), vector.OfInts(types.Int8, kinds...)},
+		change.New.Keys[:l.loggedKeys()], l.payload(change.New.Keys, change.New.Values), l.payload(change.Old.Keys, change.Old.Values),
+	)})
+	key := append(l.id.Numbered(checkpoint.SpaceHistory, p.store.batch), byte(change.Cause), byte(p.firstGroup))
+	key = binary.BigEndian.AppendUint32(key, p.parts)
+	p.parts, p.logged = p.parts+1, p.logged+int64(len(key)+len(segment))
+	return p.store.txn.Set(key, segment)
+}
+
+func (l *layout) decodeChange(segment []byte) (*Change, error) {
+	logged := l.loggedKeys()
+	columns := slices.Concat([]types.Type{types.Int8, types.Int8}, l.keyTypes[:logged], l.payloadTypes, l.payloadTypes)
+	batch, err := rowcodec.DecodeSegment(segment, columns, nil)
+	if err != nil {
+		return nil, err
+	}
+	kinds := batch.Columns[kindColumn].Ints
+	change, groups := &Change{Cause: Cause(kinds[0] >> 2), Types: make([]ChangeType, batch.Len)}, make([]uint8, batch.Len)
+	for row, kind := range kinds {
+		change.Types[row], groups[row] = ChangeType(kind&3), uint8(batch.Columns[groupColumn].Ints[row])
+	}
+	keys, payloads := batch.Columns[firstKeyColumn:][:logged], batch.Columns[firstKeyColumn+logged:]
+	change.New = l.rowsOf(groups, keys, payloads[:len(l.payloadTypes)])
+	change.Old = l.rowsOf(groups, keys, payloads[len(l.payloadTypes):])
+	return change, nil
+}
+
+// Keys returns the key of each change.
+func (c *Change) Keys() []*vector.Vector {
+	keys := slices.Clone(c.New.Keys)
+	for column, key := range keys {
+		if key == c.Old.Keys[column] {
+			continue
+		}
+		// The keys are part of the payloads, so a delete has only the old one.
+		keys[column] = vector.New(key.Type, len(c.Types))
+		for row, t := range c.Types {
+			if t == Delete {
+				keys[column].AppendFrom(c.Old.Keys[column], row)
+			} else {
+				keys[column].AppendFrom(key, row)
+			}
+		}
+	}
+	return keys
+}
+
+// Pick returns the given changes, which are in order.
+func (c *Change) Pick(rows []int32) *Change {
+	if len(rows) == len(c.Types) {
+		return c
+	}
+	picked, groups := &Change{Cause: c.Cause}, make([]uint8, len(rows))
+	for i, row := range rows {
+		picked.Types, groups[i] = append(picked.Types, c.Types[row]), c.New.Groups[row]
+	}
+	pick := func(from *Rows) *Rows {
+		return &Rows{Len: len(rows), Keys: vector.GatherAll(from.Keys, rows), Values: vector.GatherAll(from.Values, rows), Groups: groups}
+	}
+	picked.Old, picked.New = pick(c.Old), pick(c.New)
+	return picked
+}
+
+// TrimHistory removes a store's changelog for the batches in [from, to).
+func TrimHistory(txn *checkpoint.Txn, store checkpoint.ID, from, to int64) error {
+	return txn.DeleteEach(store.Numbered(checkpoint.SpaceHistory, from), store.Numbered(checkpoint.SpaceHistory, to))
+}

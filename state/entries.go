@@ -1,0 +1,110 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+)
+
+// entries is a list of keys and values in one buffer, to be sorted by key.
+type entries struct {
+	data []byte
+	list []entry
+}
+
+type entry struct {
+	// word is scratch space for sort: eight bytes of the key.
+	word               uint64
+	start, keyEnd, end uint32
+	// tag is the caller's.
+	tag int32
+}
+
+// add makes an entry of what the caller has appended to data: a key up to keyEnd, then a value.
+func (e *entries) add(start, keyEnd int, tag int32) {
+	e.list = append(e.list, entry{start: uint32(start), keyEnd: uint32(keyEnd), end: uint32(len(e.data)), tag: tag})
+}
+
+func (e *entries) key(item entry) []byte   { return e.data[item.start:item.keyEnd] }
+func (e *entries) value(item entry) []byte { return e.data[item.keyEnd:item.end] }
+func (e *entries) memorySize() int         { return cap(e.data) + 24*cap(e.list) }
+func (e *entries) clear()                  { e.data, e.list = e.data[:0], e.list[:0] }
+
+// search returns the position of the first entry at or after key, and whether it is key.
+func (e *entries) search(key []byte) (int, bool) {
+	return slices.BinarySearchFunc(e.list, key, func(item entry, key []byte) int { return bytes.Compare(e.key(item), key) })
+}
+
+// sort orders the entries by key, and equal keys as they were added.
+func (e *entries) sort() { e.sortFrom(e.list, make([]entry, len(e.list)), 0) }
+
+// radixThreshold is the fewest entries for which counting beats comparing.
+const radixThreshold = 32
+
+// sortFrom sorts entries whose keys agree before depth, by the first byte in which they differ.
+// It looks at eight bytes at once, since keys share long runs.
+func (e *entries) sortFrom(list, spare []entry, depth int) {
+	for len(list) >= radixThreshold {
+		var differing uint64
+		longest := 0
+		for i := range list {
+			key := e.key(list[i])
+			list[i].word, longest = wordAt(key, depth), max(longest, len(key))
+			differing |= list[i].word ^ list[0].word
+		}
+		if differing != 0 {
+			shift := 56
+			for ; differing>>shift == 0; shift -= 8 {
+				depth++
+			}
+			e.distribute(list, spare, shift, depth+1)
+			return
+		}
+		if depth += 8; depth >= longest {
+			break
+		}
+	}
+	slices.SortFunc(list, func(a, b entry) int {
+		if order := bytes.Compare(e.key(a), e.key(b)); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.start, b.start)
+	})
+}
+
+func (e *entries) distribute(list, spare []entry, shift, depth int) {
+	var ends [256]int32
+	for i := range list {
+		ends[uint8(list[i].word>>shift)]++
+	}
+	var total int32
+	for digit, count := range ends {
+		ends[digit], total = total, total+count
+	}
+	for _, item := range list {
+		digit := uint8(item.word >> shift)
+		spare[ends[digit]] = item
+		ends[digit]++
+	}
+	copy(list, spare)
+	var start int32
+	for _, end := range ends {
+		if end-start > 1 {
+			e.sortFrom(list[start:end], spare, depth)
+		}
+		start = end
+	}
+}
+
+// wordAt returns eight bytes of a key, with zeros past its end.
+func wordAt(key []byte, depth int) uint64 {
+	if depth+8 <= len(key) {
+		return binary.BigEndian.Uint64(key[depth:])
+	}
+	var word uint64
+	for i := depth; i < len(key); i++ {
+		word |= uint64(key[i]) << (56 - 8*(i-depth))
+	}
+	return word
+}

@@ -1,0 +1,88 @@
+package state
+
+import (
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/sql/keytable"
+	"github.com/streamdb/streamdb/sql/rowcodec"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// Evict returns a cursor for each partition, which removes the rows whose time key is below the
+// given time as it yields them. It returns none if an earlier batch evicted as much.
+// The cost follows the rows evicted and those changed in this batch, not the size of the store.
+func (s *Store) Evict(below int64) []*Cursor {
+	from := s.evictedBelow
+	if below <= from {
+		return nil
+	}
+	s.evictedBelow = below
+	cursors := make([]*Cursor, len(s.partitions))
+	for i, p := range s.partitions {
+		cursor := &Cursor{partition: p}
+		// Starting at from spares the iterator the tombstones of earlier evictions.
+		stored := &timeRange{layout: s.layout, it: cursor.holding(s.txn.Iterate(nil, nil)), from: from, to: below, group: p.firstGroup, endGroup: p.endGroup}
+		cursor.sources = append(cursor.sources, p.evictStored(stored), p.evictDirty(below))
+		cursors[i] = cursor
+	}
+	return cursors
+}
+
+// timeRange walks the rows of some key groups whose time key is in [from, to).
+type timeRange struct {
+	layout          *layout
+	it              *checkpoint.Iterator
+	from, to        int64
+	group, endGroup int
+	inGroup         bool
+}
+
+func (r *timeRange) next() bool {
+	r.inGroup = r.inGroup && r.it.Next()
+	for ; !r.inGroup && r.group < r.endGroup; r.group++ {
+		r.it.SetBounds(rowcodec.AppendIntKey(r.layout.groupStart(r.group), r.from), rowcodec.AppendIntKey(r.layout.groupStart(r.group), r.to))
+		r.inGroup = r.it.First()
+	}
+	return r.inGroup
+}
+
+// evictStored evicts the rows on disk, but for the dirty ones, whose latest values are in the cache.
+func (p *Partition) evictStored(stored *timeRange) func() (*Change, error) {
+	return func() (*Change, error) {
+		olds, out := p.layout.newDecoder(), writer{txn: p.store.txn}
+		for !olds.full() && stored.next() {
+			key, value := stored.it.Key(), stored.it.Value()
+			if _, dirty := p.sortedDirty().search(key); !dirty {
+				olds.add(key, value)
+				out.delete(key)
+				p.size.Rows, p.size.Bytes = p.size.Rows-1, p.size.Bytes-int64(len(key)+len(value))
+			}
+		}
+		old := olds.rows()
+		if old.Len == 0 {
+			return nil, nil
+		}
+		c := p.cache
+		for row, hash := range rowcodec.Hash(old.Keys, old.Len) {
+			if index := c.table.Lookup(old.Keys, hash, row); index != keytable.Missing {
+				c.setStored(&c.slots[index], absent, 0)
+			}
+		}
+		change := &Change{Cause: CauseEviction, Types: make([]ChangeType, old.Len), Old: old}
+		for row := range change.Types {
+			change.Types[row] = Delete
+		}
+		change.New = p.layout.rowsOf(old.Groups, old.Keys, vector.GatherAll(c.versions, make([]int32, old.Len)))
+		return change, out.flush()
+	}
+}
+
+func (p *Partition) evictDirty(below int64) func() (*Change, error) {
+	return p.cachedChanges(CauseEviction, func(index int32) (old, updated int32) {
+		if p.cache.table.Keys()[p.layout.TimeKey].Ints[index] >= below {
+			return absent, absent
+		}
+		s := &p.cache.slots[index]
+		old, s.current = s.current, absent
+		return old, absent
+	})
+}

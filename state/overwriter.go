@@ -1,0 +1,59 @@
+package state
+
+import (
+	"bytes"
+
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/sql/rowcodec"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// The tags of an overwriter's entries.
+const (
+	tagDelete = iota
+	tagSet
+)
+
+// overwriter writes rows without reading them first. It gathers them, so as to write them in key
+// order and only the last of each key.
+type overwriter struct {
+	txn     *checkpoint.Txn
+	pending entries
+}
+
+func newOverwriter(txn *checkpoint.Txn) *overwriter { return &overwriter{txn: txn} }
+
+// add sets a key to a row of payload if it exists, and else deletes the key.
+func (o *overwriter) add(key []byte, exists bool, payload []*vector.Vector, row int) {
+	e, start := &o.pending, len(o.pending.data)
+	e.data = append(e.data, key...)
+	if !exists {
+		e.add(start, len(e.data), tagDelete)
+		return
+	}
+	e.data = rowcodec.AppendValues(e.data, payload, row)
+	e.add(start, start+len(key), tagSet)
+}
+
+func (o *overwriter) flushIfFull() error {
+	if len(o.pending.data) < o.txn.BufferSize()/8 {
+		return nil
+	}
+	return o.flush()
+}
+
+func (o *overwriter) flush() error {
+	e, out := &o.pending, writer{txn: o.txn}
+	e.sort()
+	for i, item := range e.list {
+		switch key := e.key(item); {
+		case i+1 < len(e.list) && bytes.Equal(key, e.key(e.list[i+1])):
+		case item.tag == tagSet:
+			out.set(key, e.value(item))
+		default:
+			out.delete(key)
+		}
+	}
+	e.clear()
+	return out.flush()
+}

@@ -1,0 +1,217 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/sql/rowcodec"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// Partition is a range of a store's key groups. One goroutine uses it at a time.
+//
+// Within a batch come, in this order: any number of Find, Put and Delete; Changes; and evictions.
+// When its cache outgrows the budget it drops the clean rows, and then spills the dirty ones to
+// the transaction's overflow.
+type Partition struct {
+	store                *Store
+	layout               *layout
+	firstGroup, endGroup int
+	// size counts what has been written, which in a batch includes the spilled rows.
+	size    Size
+	cache   *cache
+	account Account
+
+	// sorted has the keys of the first dirty slots, in order, tagged with the slot.
+	sorted  entries
+	spilled bool
+	// parts and logged count the segments and bytes of the batch's changelog.
+	parts  uint32
+	logged int64
+}
+
+// Find returns a slot for each of n distinct keys, loading in one pass the rows that are not cached.
+// The slots are valid until the next Find.
+func (p *Partition) Find(keys []*vector.Vector, n int) ([]int32, error) {
+	if err := p.makeRoom(); err != nil {
+		return nil, err
+	}
+	hashes := rowcodec.Hash(keys, n)
+	c, known := p.cache, len(p.cache.slots)
+	slots := c.table.Intern(keys, hashes, vector.Sequence(0, n), nil)
+	if p.layout.Hashed < len(keys) {
+		hashes = rowcodec.Hash(keys[:p.layout.Hashed], n)
+	}
+	c.slots = append(c.slots, make([]slot, c.table.Len()-known)...)
+	for row, index := range slots {
+		c.slots[index].group = groupOf(hashes[row])
+	}
+	// With every stored row cached, an unknown key has none.
+	if known == len(c.slots) || c.storedCount == p.size.Rows {
+		return slots, nil
+	}
+	return slots, p.load(vector.Sequence(known, len(c.slots)))
+}
+
+func (p *Partition) load(slots []int32) error {
+	var wanted entries
+	p.addKeys(&wanted, slots)
+	c, it := p.cache, p.store.txn.Iterate(nil, nil)
+	for _, item := range wanted.list {
+		if key := wanted.key(item); it.Find(key) {
+			rowcodec.DecodeValues(c.versions, it.Value())
+			c.setStored(&c.slots[item.tag], c.versionCount, len(key)+len(it.Value()))
+			c.versionCount++
+		}
+	}
+	return it.Close()
+}
+
+// addKeys adds the stored keys of slots to a list, and sorts it.
+func (p *Partition) addKeys(list *entries, slots []int32) {
+	keys := p.cache.table.Keys()
+	list.list = slices.Grow(list.list, len(slots))
+	for _, index := range slots {
+		start := len(list.data)
+		list.data = p.layout.appendKey(list.data, p.cache.slots[index].group, keys, int(index), len(keys))
+		list.add(start, len(list.data), index)
+	}
+	list.sort()
+}
+
+func (p *Partition) sortedDirty() *entries {
+	if done := len(p.sorted.list); done < len(p.cache.dirty) {
+		p.addKeys(&p.sorted, p.cache.dirty[done:])
+	}
+	return &p.sorted
+}
+
+// Existing returns the positions in slots of the keys that have a row, and those rows' values.
+func (p *Partition) Existing(slots []int32) (positions []int32, values []*vector.Vector) {
+	var versions []int32
+	for i, index := range slots {
+		if version := p.cache.slots[index].current; version != absent {
+			positions, versions = append(positions, int32(i)), append(versions, version)
+		}
+	}
+	return positions, vector.GatherAll(p.cache.versions[:len(p.layout.Values)], versions)
+}
+
+// Put gives slots[i] row i of values. The keys are those that Find was given.
+// Of equal keys that are spelled differently, a row keeps the one that it was made with.
+func (p *Partition) Put(slots []int32, keys, values []*vector.Vector) {
+	c := p.cache
+	for column, value := range values {
+		c.versions[column].AppendAll(value)
+	}
+	for key, spelling := range c.versions[len(values):] {
+		for row, index := range slots {
+			if version := c.slots[index].current; version != absent {
+				spelling.AppendFrom(spelling, int(version))
+			} else {
+				spelling.AppendFrom(keys[key], row)
+			}
+		}
+	}
+	for _, index := range slots {
+		c.set(index, c.versionCount)
+		c.versionCount++
+	}
+}
+
+// Delete removes a slot's row.
+func (p *Partition) Delete(slot int32) { p.cache.set(slot, absent) }
+
+func (p *Partition) overBudget() bool {
+	return p.account.Set(p.cache.memorySize() + p.sorted.memorySize())
+}
+
+func (p *Partition) makeRoom() error {
+	if !p.overBudget() {
+		return nil
+	}
+	full := p.cache.memorySize()
+	p.cache, p.sorted = p.cache.compacted(false), entries{}
+	var err error
+	if p.cache.memorySize() > full/2 {
+		err = p.spill()
+	}
+	p.overBudget()
+	return err
+}
+
+// spill moves the dirty rows to where the transaction can read them back, and empties the cache.
+func (p *Partition) spill() error {
+	if err := p.writeDirty(); err != nil {
+		return err
+	}
+	p.cache, p.sorted, p.spilled = newCache(p.layout), entries{}, true
+	return p.store.txn.Overflow()
+}
+
+func (p *Partition) writeDirty() error {
+	var (
+		c, dirty = p.cache, p.sortedDirty()
+		out      = writer{txn: p.store.txn}
+		value    []byte
+	)
+	for _, item := range dirty.list {
+		s, key := &c.slots[item.tag], dirty.key(item)
+		size := int(s.storedSize)
+		switch {
+		case !c.changed(s):
+		case s.current == absent:
+			out.delete(key)
+			p.size.Rows, size = p.size.Rows-1, 0
+		default:
+			value = rowcodec.AppendValues(value[:0], c.versions, int(s.current))
+			out.set(key, value)
+			if size = len(key) + len(value); s.written == absent {
+				p.size.Rows++
+			}
+		}
+		p.size.Bytes += int64(size) - int64(s.storedSize)
+		c.setStored(s, s.current, size)
+	}
+	c.dirty = c.dirty[:0]
+	dirty.clear()
+	return out.flush()
+}
+
+func (p *Partition) end() error {
+	err := p.writeDirty()
+	p.spilled, p.parts = false, 0
+	if p.cache.wasteful() {
+		p.cache = p.cache.compacted(true)
+	}
+	if p.overBudget() {
+		p.cache, p.sorted = newCache(p.layout), entries{}
+		p.overBudget()
+	}
+	return err
+}
+
+// writer hands writes to a transaction in pieces of about chunkBytes, and keeps the first error.
+type writer struct {
+	txn     *checkpoint.Txn
+	pending *checkpoint.Writes
+	err     error
+}
+
+func (w *writer) set(key, value []byte) { w.next().Set(key, value) }
+func (w *writer) delete(key []byte)     { w.next().Delete(key) }
+
+func (w *writer) next() *checkpoint.Writes {
+	if w.pending == nil || w.pending.Size() >= chunkBytes {
+		w.err, w.pending = w.flush(), new(checkpoint.Writes)
+	}
+	return w.pending
+}
+
+func (w *writer) flush() error {
+	if w.pending != nil && w.err == nil {
+		w.err = w.txn.Write(w.pending)
+	}
+	w.pending = nil
+	return w.err
+}

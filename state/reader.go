@@ -1,0 +1,192 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/sql/rowcodec"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// Condition holds where "key Op Value" does. Op is one of = < <= > >=, and Value has the key's type.
+type Condition struct {
+	Key   int
+	Op    string
+	Value *vector.Vector
+}
+
+// Selection narrows a read. Every row outside its key groups is left out, but a row that fails
+// a condition may be kept.
+type Selection struct {
+	FirstGroup, EndGroup int
+	Conditions           []Condition
+}
+
+// Everything selects a whole store.
+var Everything = Selection{EndGroup: KeyGroups}
+
+// Reader reads a store as of one commit. It never holds a writer up.
+type Reader struct {
+	layout   *layout
+	snapshot *checkpoint.Snapshot
+}
+
+// NewReader returns a reader that is valid while the snapshot is.
+func NewReader(snapshot *checkpoint.Snapshot, id checkpoint.ID, schema Schema) *Reader {
+	return &Reader{layout: newLayout(id, schema), snapshot: snapshot}
+}
+
+// span is the stored keys that a Selection allows: in each key group, those in [lower, upper).
+type span struct {
+	firstGroup, endGroup int
+	// upper is nil if it is the end of the group.
+	lower, upper []byte
+}
+
+// spanOf follows the stored order of the keys through the equalities, up to the first range.
+func (l *layout) spanOf(selection Selection) span {
+	s := span{firstGroup: selection.FirstGroup, endGroup: selection.EndGroup}
+	equal := make([]*vector.Vector, len(l.Keys))
+	for _, condition := range selection.Conditions {
+		if condition.Op == "=" {
+			equal[condition.Key] = condition.Value
+		}
+	}
+	if !slices.Contains(equal[:l.Hashed], nil) {
+		group := int(groupOf(rowcodec.Hash(equal[:l.Hashed], 1)[0]))
+		s.firstGroup, s.endGroup = max(s.firstGroup, group), min(s.endGroup, group+1)
+	}
+	var prefix []byte
+	rest := l.keyOrder
+	for ; len(rest) > 0 && equal[rest[0]] != nil; rest = rest[1:] {
+		prefix = rowcodec.AppendKey(prefix, equal[rest[0]], 0)
+	}
+	if s.lower = prefix; len(prefix) > 0 {
+		s.upper = checkpoint.PrefixEnd(prefix)
+	}
+	for _, condition := range selection.Conditions {
+		if len(rest) == 0 || condition.Key != rest[0] {
+			continue
+		}
+		bound := rowcodec.AppendKey(slices.Clone(prefix), condition.Value, 0)
+		if condition.Op == ">" || condition.Op == "<=" {
+			bound = checkpoint.PrefixEnd(bound)
+		}
+		if condition.Op[0] == '>' && bytes.Compare(bound, s.lower) > 0 {
+			s.lower = bound
+		} else if condition.Op[0] == '<' && (s.upper == nil || bytes.Compare(bound, s.upper) < 0) {
+			s.upper = bound
+		}
+	}
+	if s.upper != nil && bytes.Compare(s.lower, s.upper) >= 0 {
+		s.endGroup = s.firstGroup
+	}
+	return s
+}
+
+// Rows visits the selected rows.
+func (r *Reader) Rows(selection Selection, visit func(*Rows) error) error {
+	return r.scan(r.snapshot, r.layout.spanOf(selection), visit)
+}
+
+func (r *Reader) scan(source checkpoint.Reader, s span, visit func(*Rows) error) (err error) {
+	l, it := r.layout, source.Iterate(nil, nil)
+	defer func() { err = errors.Join(it.Close(), err) }()
+	out := l.newDecoder()
+	for group := s.firstGroup; group < s.endGroup; group++ {
+		lower := append(l.groupStart(group), s.lower...)
+		switch {
+		case s.upper != nil:
+			it.SetBounds(lower, append(l.groupStart(group), s.upper...))
+		case s.lower != nil:
+			it.SetBounds(lower, l.groupStart(group+1))
+		default:
+			group = s.endGroup
+			it.SetBounds(lower, l.groupStart(group))
+		}
+		for ok := it.First(); ok; ok = it.Next() {
+			if out.add(it.Key(), it.Value()); out.full() {
+				if err := visit(out.rows()); err != nil {
+					return err
+				}
+				out = l.newDecoder()
+			}
+		}
+	}
+	if rest := out.rows(); rest.Len > 0 {
+		return visit(rest)
+	}
+	return nil
+}
+
+// RowsAt visits the selected rows as they were after a batch whose later changelogs are all kept.
+// It undoes the later changes, newest first, in a transaction that it never commits.
+func (r *Reader) RowsAt(ctx context.Context, db *checkpoint.DB, batch int64, selection Selection, visit func(*Rows) error) error {
+	l, s := r.layout, r.layout.spanOf(selection)
+	past := db.Begin(r.snapshot)
+	defer past.Close()
+	undone := newOverwriter(past)
+	it := r.snapshot.Iterate(l.id.Numbered(checkpoint.SpaceHistory, batch+1), checkpoint.PrefixEnd(l.id.Key(checkpoint.SpaceHistory)))
+	var err error
+	for ok := it.Last(); ok && err == nil; ok = it.Prev() {
+		var change *Change
+		if change, err = l.decodeChange(it.Value()); err == nil {
+			err = errors.Join(l.undo(undone, change, s), ctx.Err())
+		}
+	}
+	if err := errors.Join(it.Close(), err, undone.flush(), past.Overflow()); err != nil {
+		return err
+	}
+	return r.scan(past, s, visit)
+}
+
+func (l *layout) undo(out *overwriter, change *Change, s span) error {
+	keys, payload := change.Keys(), l.payload(change.Old.Keys, change.Old.Values)
+	var key []byte
+	for _, index := range slices.Backward(l.within(s, change)) {
+		row := int(index)
+		key = l.appendKey(key[:0], change.Old.Groups[row], keys, row, len(keys))
+		out.add(key, change.Types[row] != Insert, payload, row)
+	}
+	return out.flushIfFull()
+}
+
+// within returns the changes whose keys are in a span.
+func (l *layout) within(s span, change *Change) (rows []int32) {
+	keys := change.Keys()
+	var key []byte
+	for row, group := range change.New.Groups {
+		if int(group) < s.firstGroup || int(group) >= s.endGroup {
+			continue
+		}
+		if s.lower != nil || s.upper != nil {
+			key = l.appendKey(key[:0], group, keys, row, len(keys))
+			if rest := key[checkpoint.PrefixSize+1:]; bytes.Compare(rest, s.lower) < 0 || s.upper != nil && bytes.Compare(rest, s.upper) >= 0 {
+				continue
+			}
+		}
+		rows = append(rows, int32(row))
+	}
+	return rows
+}
+
+// Changes visits the chunks of a batch's changelog in the order in which they apply, each with its
+// selected rows. A batch's changes are numbered from 0, and firstSeq is the number of a chunk's first.
+func (r *Reader) Changes(ctx context.Context, batch int64, selection Selection, visit func(change *Change, firstSeq int64, rows []int32) error) error {
+	l, s, seq := r.layout, r.layout.spanOf(selection), int64(0)
+	prefix := l.id.Numbered(checkpoint.SpaceHistory, batch)
+	return checkpoint.Each(r.snapshot, prefix, checkpoint.PrefixEnd(prefix), func(_, segment []byte) (bool, error) {
+		change, err := l.decodeChange(segment)
+		if err != nil {
+			return false, err
+		}
+		if rows := l.within(s, change); len(rows) > 0 {
+			err = visit(change, seq, rows)
+		}
+		seq += int64(len(change.Types))
+		return true, errors.Join(err, ctx.Err())
+	})
+}

@@ -1,0 +1,71 @@
+package state
+
+import (
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/sql/rowcodec"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// spoolOwner is the ID of a spool's keys in its own scratch transaction.
+const spoolOwner checkpoint.ID = 0
+
+// Spool holds the rows that a transaction has written to a stream until it commits.
+// What outgrows the budget moves to disk.
+type Spool struct {
+	scratch *checkpoint.Txn
+	account Account
+	// The first onDisk segments are in scratch, and the rest in held.
+	onDisk    int64
+	held      [][]byte
+	heldBytes int
+	rows      int64
+}
+
+// NewSpool returns an empty spool. The caller closes it.
+func NewSpool(db *checkpoint.DB, budget *Budget) *Spool {
+	return &Spool{scratch: db.Begin(nil), account: budget.Account()}
+}
+
+// Rows returns the number of rows.
+func (s *Spool) Rows() int64 { return s.rows }
+
+// Add appends a batch.
+func (s *Spool) Add(batch *vector.Batch) error {
+	if batch.Len == 0 {
+		return nil
+	}
+	segment := rowcodec.AppendSegment(nil, batch)
+	s.held, s.heldBytes, s.rows = append(s.held, segment), s.heldBytes+cap(segment), s.rows+int64(batch.Len)
+	if !s.account.Set(s.heldBytes) {
+		return nil
+	}
+	for _, segment := range s.held {
+		if err := s.scratch.Set(spoolOwner.Numbered(checkpoint.SpaceLog, s.onDisk), segment); err != nil {
+			return err
+		}
+		s.onDisk++
+	}
+	s.held, s.heldBytes = nil, 0
+	s.account.Set(0)
+	return s.scratch.Overflow()
+}
+
+// Segments returns the rows that the spool has now, whatever is added later.
+func (s *Spool) Segments() Segments {
+	onDisk, held := s.onDisk, s.held
+	return func(visit func([]byte) error) error {
+		err := checkpoint.Each(s.scratch, nil, spoolOwner.Numbered(checkpoint.SpaceLog, onDisk), func(_, segment []byte) (bool, error) {
+			return true, visit(segment)
+		})
+		for i := 0; i < len(held) && err == nil; i++ {
+			err = visit(held[i])
+		}
+		return err
+	}
+}
+
+// Close discards the rows.
+func (s *Spool) Close() {
+	s.account.Set(0)
+	s.scratch.Close()
+}

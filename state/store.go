@@ -1,0 +1,123 @@
+package state
+
+import (
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/internal/parallel"
+	"github.com/streamdb/streamdb/sql/rowcodec"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// Stats describes a store after a batch. It is committed with the batch.
+type Stats struct {
+	Partitions []Size `json:"partitions"`
+	// EvictedBelow is the time below which the store has no row.
+	EvictedBelow int64 `json:"evicted_below"`
+}
+
+// Size is an amount of stored rows. Bytes are counted before compression.
+type Size struct {
+	Rows  int64 `json:"rows"`
+	Bytes int64 `json:"bytes"`
+}
+
+// EmptyStats describes a new store.
+func EmptyStats(partitions int) Stats {
+	return Stats{Partitions: make([]Size, partitions), EvictedBelow: types.MinusInfinity}
+}
+
+// Total returns the size of all partitions.
+func (s Stats) Total() (total Size) {
+	for _, size := range s.Partitions {
+		total.Rows, total.Bytes = total.Rows+size.Rows, total.Bytes+size.Bytes
+	}
+	return total
+}
+
+// NoHistory is the batch number under which a store keeps no changelog.
+const NoHistory = -1
+
+// Store is the writing side of a store. A batch is Begin, work on the partitions, and End.
+// If the batch's transaction is not committed, the Store is closed and opened again.
+type Store struct {
+	layout     *layout
+	partitions []*Partition
+
+	txn          *checkpoint.Txn
+	batch        int64
+	evictedBelow int64
+}
+
+// Open returns the store that stats describes. It reads nothing until it is used.
+func Open(id checkpoint.ID, schema Schema, stats Stats, budget *Budget) *Store {
+	s := &Store{layout: newLayout(id, schema), evictedBelow: stats.EvictedBelow}
+	count := len(stats.Partitions)
+	for i, size := range stats.Partitions {
+		s.partitions = append(s.partitions, &Partition{
+			store: s, layout: s.layout, cache: newCache(s.layout), account: budget.Account(), size: size,
+			firstGroup: FirstGroup(i, count), endGroup: FirstGroup(i+1, count),
+		})
+	}
+	return s
+}
+
+// Partitions returns the partitions, which different goroutines may use at once.
+func (s *Store) Partitions() []*Partition { return s.partitions }
+
+// Routing says which partition each row of a batch belongs to.
+type Routing struct {
+	// Hashes has, for each row, the hash of the hashed keys.
+	Hashes []uint64
+	// Rows has, for each partition, its rows in order.
+	Rows [][]int32
+}
+
+// Route assigns n rows to partitions by their keys. It is safe for concurrent use.
+func (s *Store) Route(keys []*vector.Vector, n int) Routing {
+	count := len(s.partitions)
+	routing := Routing{Hashes: rowcodec.Hash(keys[:s.layout.Hashed], n), Rows: make([][]int32, count)}
+	next := make([]int32, count)
+	for _, hash := range routing.Hashes {
+		next[PartitionOf(int(groupOf(hash)), count)]++
+	}
+	rows, start := make([]int32, n), int32(0)
+	for partition, size := range next {
+		routing.Rows[partition], next[partition] = rows[start:start+size:start+size], start
+		start += size
+	}
+	for row, hash := range routing.Hashes {
+		partition := PartitionOf(int(groupOf(hash)), count)
+		rows[next[partition]] = int32(row)
+		next[partition]++
+	}
+	return routing
+}
+
+// Begin starts a batch whose writes go to txn.
+func (s *Store) Begin(txn *checkpoint.Txn, batch int64) { s.txn, s.batch = txn, batch }
+
+// Outcome is what a batch did to a store.
+type Outcome struct {
+	Stats Stats
+	// HistoryBytes is the size of the batch's changelog, which is 0 if nothing changed.
+	HistoryBytes int64
+}
+
+// End writes each key that the batch changed, once and in order.
+func (s *Store) End() (Outcome, error) {
+	err := parallel.For(len(s.partitions), func(i int) error { return s.partitions[i].end() })
+	var outcome Outcome
+	for _, p := range s.partitions {
+		outcome.Stats.Partitions = append(outcome.Stats.Partitions, p.size)
+		outcome.HistoryBytes, p.logged = outcome.HistoryBytes+p.logged, 0
+	}
+	outcome.Stats.EvictedBelow, s.txn = s.evictedBelow, nil
+	return outcome, err
+}
+
+// Close gives the store's memory back.
+func (s *Store) Close() {
+	for _, p := range s.partitions {
+		p.account.Set(0)
+	}
+}
