@@ -48,12 +48,13 @@ type Project struct {
 
 // Window repeats each row for every window that holds its time, and appends the columns
 // window_start, window_end and window_time, of the time column's base type.
-// If the time column has a watermark, it leaves out the windows that have closed.
 type Window struct {
 	Input Node
 	// Time is a timestamp or timestamptz column of the input.
 	Time int
 	Spec windows.Spec
+	// Closes says that the time column has a watermark. The windows that it has closed are left out.
+	Closes bool
 }
 
 // Aggregate groups its input. Its output is the keys, then one column for each call.

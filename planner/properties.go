@@ -63,7 +63,7 @@ func (p properties) project(copied []int) properties {
 	return out
 }
 
-// analysis derives properties, and settles the fields of each Aggregate that depend on them.
+// analysis derives properties, and settles the fields of each Window and Aggregate that depend on them.
 // It must match the operators, which pass a watermark on only where they copy its column.
 type analysis struct {
 	inputs      []Input
@@ -113,7 +113,7 @@ func (a *analysis) window(n *operators.Window) properties {
 	known := a.derive(n.Input)
 	a.windows++
 	bound := timeFacts{window: a.windows}
-	if known.columns[n.Time].role != NoTime {
+	if n.Closes = known.columns[n.Time].role != NoTime; n.Closes {
 		bound.role = WindowBound
 	}
 	end, endColumn := bound, len(known.columns)+1

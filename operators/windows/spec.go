@@ -1,6 +1,8 @@
 // Package windows does the arithmetic of tumbling and hopping windows.
 package windows
 
+import "math"
+
 // MaxPerRow is the most windows that one row may fall in.
 const MaxPerRow = 10_000
 
@@ -24,3 +26,8 @@ func (s Spec) FirstStart(t int64) int64 { return s.LastStart(t-s.Size) + s.Slide
 
 // PerRow returns the most windows that hold one instant.
 func (s Spec) PerRow() int64 { return (s.Size-1)/s.Slide + 1 }
+
+// InRange reports whether the windows around t can be computed. The infinities have none.
+func (s Spec) InRange(t int64) bool {
+	return t > math.MinInt64+s.Size+2*s.Slide && t < math.MaxInt64-s.Size-2*s.Slide
+}

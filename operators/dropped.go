@@ -1,0 +1,112 @@
+package operators
+
+import (
+	"time"
+
+	"github.com/streamdb/streamdb/sql/format"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// MaxListed is how many late rows, and how many rejected ones, are described.
+const MaxListed = 10_000
+
+// Dropped is the rows that a step set aside.
+type Dropped struct{ Late, Rejected DropList }
+
+// DropList counts rows exactly, and describes the first MaxListed.
+type DropList struct {
+	Count int64
+	Rows  []DroppedRow
+}
+
+// DroppedRow is a row as the user gave it, and why it was set aside.
+type DroppedRow struct {
+	Position, Data string
+	Reason         error
+}
+
+// Add counts a row, and calls describe if there is room to list it.
+func (l *DropList) Add(describe func() DroppedRow) {
+	if l.Count++; len(l.Rows) < MaxListed {
+		l.Rows = append(l.Rows, describe())
+	}
+}
+
+// Err returns the row's reason as the error that stops a view or a query.
+func (r DroppedRow) Err() error {
+	if r.Position == "" {
+		return r.Reason
+	}
+	return sqlerr.From(r.Reason).WithWhere("%s", r.Position)
+}
+
+// Describe returns a row of a batch as its Origin has it.
+func Describe(batch *vector.Batch, row int, reason error) DroppedRow {
+	described := DroppedRow{Reason: reason}
+	if batch.Origin != nil {
+		described.Position, described.Data = batch.Origin.Describe(batch.OriginRow(row))
+	}
+	return described
+}
+
+// RowsOrigin is the Origin of rows that have no text of their own. It shows them as JSON.
+type RowsOrigin struct {
+	Columns []types.Column
+	Rows    *vector.Batch
+}
+
+// Describe implements vector.Origin.
+func (o RowsOrigin) Describe(row int) (position, data string) {
+	one := o.Rows.Gather([]int32{int32(row)})
+	return "", string(format.JSONObjects(types.Names(o.Columns), one.Columns, 1, time.UTC).Bytes(0))
+}
+
+type dropKind uint8
+
+const (
+	dropFailed dropKind = iota
+	// dropTimeless is a row without a usable time. It is rejected, but never an error.
+	dropTimeless
+	dropLate
+)
+
+// drop is some rows of a batch that an operator set aside. Reasons are made only for those listed.
+type drop struct {
+	kind   dropKind
+	batch  *vector.Batch
+	rows   []int32
+	reason func(i int) error
+}
+
+func failedRows(batch *vector.Batch, failures []vector.RowError) drop {
+	rows := make([]int32, len(failures))
+	for i, failure := range failures {
+		rows[i] = int32(failure.Row)
+	}
+	return drop{dropFailed, batch, rows, func(i int) error { return failures[i].Err }}
+}
+
+// record counts each input row once, however many windows it was repeated for. A retraction is not
+// counted: its row was, when it was inserted and set aside.
+func (s *Step) record(drops []drop) error {
+	for _, d := range drops {
+		list, last := &s.Dropped.Rejected, -1
+		if d.kind == dropLate {
+			list = &s.Dropped.Late
+		}
+		for i, index := range d.rows {
+			row := int(index)
+			if d.batch.Weight(row) < 0 || d.batch.OriginRow(row) == last {
+				continue
+			}
+			last = d.batch.OriginRow(row)
+			if d.kind == dropFailed && s.StopOnError {
+				return Describe(d.batch, row, d.reason(i)).Err()
+			}
+			list.Add(func() DroppedRow { return Describe(d.batch, row, d.reason(i)) })
+		}
+	}
+	return nil
+}

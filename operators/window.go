@@ -1,0 +1,123 @@
+package operators
+
+import (
+	"slices"
+	"time"
+
+	"github.com/streamdb/streamdb/operators/windows"
+	"github.com/streamdb/streamdb/sql/format"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// window computes TUMBLE and HOP. It stores nothing. A row is late for each of its windows whose
+// end is at or before the watermark as it was before the step.
+type window struct{ *Window }
+
+// watermark returns that of the time column.
+func (n *Window) watermark(scans []Watermarks) int64 {
+	if !n.Closes {
+		return types.MinusInfinity
+	}
+	return watermarksOf(n.Input, scans)[n.Time]
+}
+
+// windowWatermarks returns the watermarks of window_start, window_end and window_time: the bounds
+// of the first window that is still open.
+func windowWatermarks(spec windows.Spec, watermark int64) Watermarks {
+	switch {
+	case spec.InRange(watermark):
+		start := spec.FirstStart(watermark)
+		return Watermarks{start, start + spec.Size, start + spec.Size - 1}
+	case watermark < 0:
+		return NoWatermarks(3)
+	default:
+		return Watermarks{types.Infinity, types.Infinity, types.Infinity}
+	}
+}
+
+func (w window) apply(batch *vector.Batch, step *Step, dropped *[]drop) *vector.Batch {
+	var (
+		spec, times    = w.Spec, batch.Columns[w.Time]
+		watermark      = w.watermark(step.Before)
+		firstOpen      = windowWatermarks(spec, watermark)[0]
+		capacity       = batch.Len * int(spec.PerRow())
+		rows, starts   = make([]int32, 0, capacity), make([]int64, 0, capacity)
+		timeless, late []int32
+		// Neighbouring rows mostly share their windows, which hold for times in [from, to).
+		first, last, from, to int64
+	)
+	for row, t := range times.Ints[:batch.Len] {
+		if times.IsNull(row) || (t < from || t >= to) && !spec.InRange(t) {
+			timeless = append(timeless, int32(row))
+			continue
+		}
+		if t < from || t >= to {
+			first, last = spec.FirstStart(t), spec.LastStart(t)
+			from, to = max(last, first-spec.Slide+spec.Size), min(last+spec.Slide, first+spec.Size)
+		}
+		if first < firstOpen && first <= last {
+			late = append(late, int32(row))
+		}
+		for start := max(first, firstOpen); start <= last; start += spec.Slide {
+			rows, starts = append(rows, int32(row)), append(starts, start)
+		}
+	}
+	if timeless != nil {
+		*dropped = append(*dropped, drop{dropTimeless, batch, timeless, func(i int) error { return w.whyTimeless(times, int(timeless[i])) }})
+	}
+	if late != nil {
+		*dropped = append(*dropped, drop{dropLate, batch, late, func(i int) error { return w.whyLate(times, int(late[i]), firstOpen, watermark) }})
+	}
+	if len(rows) != batch.Len || spec.PerRow() > 1 {
+		batch = batch.Gather(rows)
+	}
+	ends, lastInstants := make([]int64, len(starts)), make([]int64, len(starts))
+	for i, start := range starts {
+		ends[i], lastInstants[i] = start+spec.Size, start+spec.Size-1
+	}
+	t := times.Type.Base()
+	return batch.WithColumns(append(slices.Clip(batch.Columns), vector.OfInts(t, starts...), vector.OfInts(t, ends...), vector.OfInts(t, lastInstants...)))
+}
+
+func (w window) whyTimeless(times *vector.Vector, row int) error {
+	name := w.Input.Columns()[w.Time].Name
+	if times.IsNull(row) {
+		return sqlerr.New(sqlerr.NullValueNotAllowed, "event time %q is NULL, so the row falls in no window", name)
+	}
+	return sqlerr.New(sqlerr.DatetimeFieldOverflow, "event time %q is %s, so the row falls in no window", name, timeText(times.Type, times.Ints[row]))
+}
+
+func (w window) whyLate(times *vector.Vector, row int, firstOpen, watermark int64) error {
+	t := times.Ints[row]
+	first, last := w.Spec.FirstStart(t), w.Spec.LastStart(t)
+	lastClosed := min(last, firstOpen-w.Spec.Slide)
+	end, mark := timeText(times.Type, lastClosed+w.Spec.Size), timeText(times.Type, watermark)
+	if first == last {
+		return sqlerr.New(sqlerr.DataException, "its window ended at %s, and the watermark was %s", end, mark)
+	}
+	return sqlerr.New(sqlerr.DataException, "%d of its %d windows ended by %s, and the watermark was %s",
+		(lastClosed-first)/w.Spec.Slide+1, (last-first)/w.Spec.Slide+1, end, mark)
+}
+
+func timeText(t types.Type, value int64) []byte {
+	return format.TextPrinter(t, time.UTC)(nil, vector.OfInts(t, value), 0)
+}
+
+// inSlices hands rows on in batches so small that each stays near vector.BatchRows when every row
+// becomes fanOut rows.
+func inSlices(fanOut int64, next Sink) Sink {
+	size := max(1, int(2*vector.BatchRows/fanOut))
+	return func(round []*vector.Batch) error {
+		pieces := NewRounds(next)
+		for _, batch := range round {
+			for from := 0; from < batch.Len; from += size {
+				if err := pieces.Add(batch.Slice(from, min(from+size, batch.Len))); err != nil {
+					return err
+				}
+			}
+		}
+		return pieces.Flush()
+	}
+}
