@@ -22,6 +22,20 @@ func Parse(text string) ([]*Statement, error) {
 	return statements, nil
 }
 
+// ParseName parses the name of a relation, which may be qualified and quoted.
+func ParseName(text string) (Name, error) {
+	tokens, _, failure := scan(text)
+	if failure != nil {
+		return Name{}, failure
+	}
+	c := &cursor{text: text, tokens: tokens, after: token{start: int32(len(text)), end: int32(len(text))}}
+	name, err := c.name()
+	if err != nil {
+		return Name{}, err
+	}
+	return name, c.expectEnd()
+}
+
 // Piece is a statement that has not been parsed yet.
 type Piece struct {
 	// Text and Offset are those of the Statement.

@@ -1,0 +1,126 @@
+// Package engine runs SQL statements: it holds the sessions and their transactions, answers
+// one-shot queries, and hands writes and definitions to the scheduler.
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/connectors"
+	"github.com/streamdb/streamdb/internal/catalog"
+	"github.com/streamdb/streamdb/internal/clock"
+	"github.com/streamdb/streamdb/internal/inspect"
+	"github.com/streamdb/streamdb/internal/pipeline"
+	"github.com/streamdb/streamdb/state"
+)
+
+const (
+	defaultMemory      = 2 << 30
+	defaultHistorySize = 2 << 30
+)
+
+// Options say where an engine's data is and what it may use. Only Dir is required.
+type Options struct {
+	Dir string
+	// FS holds Dir. Nil means the disk.
+	FS vfs.FS
+	// FilesRoot confines every path in SQL. Empty means the working directory.
+	FilesRoot           string
+	Memory, HistorySize int64
+	// ReadOnly runs no batch and changes no byte.
+	ReadOnly bool
+	Clock    clock.Clock
+	Logger   *slog.Logger
+	// Version is streamdb's own, for version().
+	Version string
+}
+
+func (o *Options) setDefaults() {
+	o.FS, o.Clock = cmp.Or(o.FS, vfs.Default), cmp.Or[clock.Clock](o.Clock, clock.System{})
+	o.FilesRoot, o.Logger = cmp.Or(o.FilesRoot, "."), cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.Memory, o.HistorySize = cmp.Or(o.Memory, defaultMemory), cmp.Or(o.HistorySize, defaultHistorySize)
+}
+
+// Engine is an open database. It is safe for concurrent use.
+type Engine struct {
+	options   Options
+	files     *os.Root
+	db        *checkpoint.DB
+	budget    *state.Budget
+	catalog   *catalog.Catalog
+	scheduler *pipeline.Scheduler
+	inspector *inspect.Inspector
+
+	// definitions is a lock, which a context can give up waiting for, on changes to the catalog.
+	definitions chan struct{}
+	// skipped counts the rows that one-shot queries have set aside.
+	skipped atomic.Int64
+}
+
+// Open recovers the last commit in a data folder, or makes a new one, and sets the views going.
+func Open(options Options) (*Engine, error) {
+	options.setDefaults()
+	// Storage takes up to half of the memory. Of the rest, half is left for the rows in flight and garbage.
+	e := &Engine{options: options, budget: state.NewBudget(options.Memory / 4), definitions: make(chan struct{}, 1)}
+	if err := e.open(); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+func (e *Engine) open() (err error) {
+	o := e.options
+	if e.files, err = os.OpenRoot(o.FilesRoot); err != nil {
+		return fmt.Errorf("cannot open the files root: %w", err)
+	}
+	if e.db, err = checkpoint.Open(checkpoint.Options{Dir: o.Dir, FS: o.FS, Memory: o.Memory, ReadOnly: o.ReadOnly, Logger: o.Logger}); err != nil {
+		return err
+	}
+	snapshot := e.db.Snapshot()
+	defer snapshot.Close()
+	if e.catalog, err = catalog.Load(snapshot, connectors.Environment{Files: e.files, Clock: o.Clock}); err != nil {
+		return err
+	}
+	e.scheduler, err = pipeline.Start(e.db, e.catalog.Objects(),
+		pipeline.Options{Budget: e.budget, HistorySize: o.HistorySize, ReadOnly: o.ReadOnly, Clock: o.Clock, Logger: o.Logger})
+	e.inspector = &inspect.Inspector{DB: e.db, Catalog: e.catalog, Scheduler: e.scheduler}
+	return err
+}
+
+// Close stops the views and releases the data folder. Every session has been closed.
+func (e *Engine) Close() error {
+	var errs []error
+	if e.scheduler != nil {
+		e.scheduler.Close()
+	}
+	if e.db != nil {
+		errs = append(errs, e.db.Close())
+	}
+	if e.files != nil {
+		errs = append(errs, e.files.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// Dropped counts the rows that views and queries have set aside since Open.
+func (e *Engine) Dropped() (late, rejected int64) {
+	late, rejected = e.scheduler.Dropped()
+	return late, rejected + e.skipped.Load()
+}
+
+// Failures returns an error for each view that has failed.
+func (e *Engine) Failures() (failures []error) {
+	for _, failure := range e.scheduler.Failures() {
+		failures = append(failures, failure)
+	}
+	return failures
+}
+
+func (e *Engine) now() int64 { return e.options.Clock.Now().UnixMicro() }

@@ -1,0 +1,208 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	pg "github.com/sqlc-dev/oliphant"
+
+	"github.com/streamdb/streamdb/internal/parallel"
+	"github.com/streamdb/streamdb/internal/settings"
+	"github.com/streamdb/streamdb/planner/scalar"
+	"github.com/streamdb/streamdb/sql/parser"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+var (
+	errAborted = sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
+	errTimeout = sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout")
+)
+
+// Session is one client's settings and transaction. One goroutine uses it at a time, though a
+// statement that waits in Client.Rows may let others run.
+//
+// Outside BEGIN, the statements up to each Sync are one implicit transaction.
+type Session struct {
+	engine   *Engine
+	settings *settings.Settings
+	status   TransactionStatus
+	// txn is nil until a statement needs it.
+	txn *transaction
+}
+
+// NewSession opens a session with the parameters of a start-up message. The caller closes it.
+func (e *Engine) NewSession(startup map[string]string) (*Session, error) {
+	values, err := settings.New(startup)
+	if err != nil {
+		return nil, err
+	}
+	return &Session{engine: e, settings: values, status: Idle}, nil
+}
+
+// Status says whether the session is inside BEGIN, and whether that transaction has failed.
+func (s *Session) Status() TransactionStatus { return s.status }
+
+// Zone returns the session's time zone.
+func (s *Session) Zone() *time.Location { return s.settings.Zone() }
+
+// Reported returns the settings that the protocol announces.
+func (s *Session) Reported() map[string]string { return s.settings.Reported() }
+
+// Close undoes the transaction, if there is one.
+func (s *Session) Close() { s.endTransaction(false) }
+
+// call is one statement on its way through a session.
+type call struct {
+	*Session
+	ctx       context.Context
+	client    Client
+	statement *parser.Statement
+	env       *scalar.Env
+}
+
+// prepared is a statement that has been bound, and has done nothing yet.
+type prepared struct {
+	// columns are those of the result, if returnsRows.
+	returnsRows bool
+	columns     []types.Column
+	run         func() (tag string, err error)
+}
+
+func (s *Session) newCall(ctx context.Context, statement *parser.Statement, client Client) *call {
+	started := s.engine.now()
+	if s.txn != nil {
+		started = s.txn.started
+	}
+	version, _ := s.settings.Lookup("server_version")
+	return &call{Session: s, ctx: ctx, client: client, statement: statement, env: &scalar.Env{
+		Zone: s.Zone(), Now: started, Setting: s.settings.Lookup, User: s.settings.User(), Database: s.settings.Database(),
+		Version: "PostgreSQL " + version + " (streamdb " + s.engine.options.Version + ")",
+	}}
+}
+
+// Describe returns a statement's parameter types and result columns, without running it.
+// A declared type that is Unknown is inferred.
+func (s *Session) Describe(statement *parser.Statement, declared []types.Type) (description *Description, err error) {
+	c := s.newCall(context.Background(), statement, nil)
+	c.env.Describing, c.env.ParameterTypes = true, slices.Clone(declared)
+	err = parallel.Recovering(func() error {
+		p, err := c.prepare()
+		if err != nil {
+			return err
+		}
+		description = &Description{ReturnsRows: p.returnsRows, Columns: p.columns}
+		description.Parameters, err = c.env.FinishParameters()
+		return err
+	})
+	return description, err
+}
+
+// Execute runs a statement, and returns its command tag. After an error the caller calls Abort.
+func (s *Session) Execute(ctx context.Context, statement *parser.Statement, parameters []*vector.Vector, client Client) (tag string, err error) {
+	s.transaction()
+	err = s.limited(ctx, func(ctx context.Context) error {
+		c := s.newCall(ctx, statement, client)
+		c.env.Parameters = parameters
+		p, err := c.prepare()
+		if err == nil {
+			tag, err = p.run()
+		}
+		return err
+	})
+	return tag, err
+}
+
+// limited does work within statement_timeout, and turns a panic in it into an error.
+func (s *Session) limited(ctx context.Context, work func(context.Context) error) error {
+	if timeout := s.settings.StatementTimeout(); timeout > 0 {
+		limited, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		defer s.engine.options.Clock.AfterFunc(timeout, func() { cancel(errTimeout) })()
+		ctx = limited
+	}
+	err := parallel.Recovering(func() error { return work(ctx) })
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// Sync commits the implicit transaction. Inside BEGIN it does nothing.
+func (s *Session) Sync(ctx context.Context, client Client) error {
+	if s.status != Idle || s.txn == nil {
+		return nil
+	}
+	return s.limited(ctx, func(ctx context.Context) error { return s.newCall(ctx, nil, client).commit() })
+}
+
+// Abort undoes the transaction after an error. One that BEGIN started refuses statements until it is ended.
+func (s *Session) Abort() {
+	failed, inBlock := s.txn, s.status != Idle
+	if s.endTransaction(false); inBlock {
+		s.status, s.transaction().changedCatalog = FailedTransaction, failed.changedCatalog
+	}
+}
+
+// CatchUp is FLUSH, for a batch job. It does nothing if the engine is read-only.
+func (s *Session) CatchUp(ctx context.Context, client Client) error {
+	if s.engine.options.ReadOnly {
+		return nil
+	}
+	return s.newCall(ctx, nil, client).report(s.engine.scheduler.Flush(ctx))
+}
+
+// prepare binds the statement.
+func (c *call) prepare() (*prepared, error) {
+	node, _ := c.statement.Node.(*pg.Node)
+	if c.status == FailedTransaction && !endsTransaction(node.GetTransactionStmt()) {
+		return nil, errAborted
+	}
+	switch statement := c.statement.Node.(type) {
+	case *parser.CreateStream:
+		return c.definition(func() error { return c.create(statement.Name, statement.IfNotExists, false) })
+	case *parser.CreateView:
+		return c.definition(func() error { return c.create(statement.Name, statement.IfNotExists, !statement.NoData) })
+	case *parser.Drop:
+		return c.definition(func() error { return c.drop(statement) })
+	case *parser.AlterView:
+		return c.definition(func() error { return c.alterView(statement) })
+	case *parser.RefreshView:
+		return c.immediate(func() error { return c.refresh(statement) })
+	case *parser.Flush:
+		return c.immediate(func() error { return c.report(c.engine.scheduler.Flush(c.ctx)) })
+	case *parser.AdvanceWatermark:
+		return c.prepareAdvance(statement)
+	case *parser.Explain:
+		return c.prepareExplain(statement)
+	}
+	switch statement := node.GetNode().(type) {
+	case *pg.Node_SelectStmt:
+		return c.prepareSelect(statement.SelectStmt)
+	case *pg.Node_InsertStmt:
+		return c.prepareInsert(statement.InsertStmt)
+	case *pg.Node_CopyStmt:
+		return c.prepareCopy(statement.CopyStmt)
+	case *pg.Node_TransactionStmt:
+		return &prepared{run: func() (string, error) { return c.controlTransaction(statement.TransactionStmt) }}, nil
+	default:
+		return c.prepareUtility(node)
+	}
+}
+
+func (c *call) notice(severity sqlerr.Severity, report *sqlerr.Error) {
+	if c.settings.Sends(severity) {
+		c.client.Notice(sqlerr.Notice{Severity: severity, Report: report})
+	}
+}
+
+// report sends warnings, and passes an error on.
+func (c *call) report(warnings []*sqlerr.Error, err error) error {
+	for _, warning := range warnings {
+		c.notice(sqlerr.SeverityWarning, warning)
+	}
+	return err
+}

@@ -1,0 +1,62 @@
+package engine
+
+import (
+	pg "github.com/sqlc-dev/oliphant"
+
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// prepareUtility prepares the statements that concern only the session, and refuses all others.
+func (c *call) prepareUtility(node *pg.Node) (*prepared, error) {
+	command := c.statement.Command()
+	switch {
+	case node.GetVariableShowStmt() != nil:
+		columns, rows, err := c.settings.Show(node.GetVariableShowStmt().Name)
+		return c.constantRows(command, columns, rows), err
+	case node.GetVariableSetStmt() != nil:
+		return &prepared{run: func() (string, error) { return command, c.settings.Set(node.GetVariableSetStmt()) }}, nil
+	case node.GetDiscardStmt().GetTarget() == pg.DiscardMode_DISCARD_ALL:
+		return &prepared{run: c.discardAll}, nil
+	case node.GetDeallocateStmt() != nil:
+		// Prepared statements are the connection's.
+		if node.GetDeallocateStmt().Isall {
+			command += " ALL"
+		}
+		return &prepared{run: func() (string, error) { return command, nil }}, nil
+	}
+	refusal := sqlerr.Unsupported("%s", command).At(int32(c.statement.Offset))
+	if hint, ok := refusalHints[command]; ok {
+		refusal = refusal.WithHint("%s", hint)
+	}
+	return nil, refusal
+}
+
+var refusalHints = map[string]string{
+	"CREATE TABLE": "CREATE STREAM makes a relation that takes INSERT and COPY.",
+	"CREATE VIEW":  "Use CREATE MATERIALIZED VIEW.",
+	"DROP TABLE":   "Use DROP STREAM.",
+	"DROP VIEW":    "Use DROP MATERIALIZED VIEW.",
+	"UPDATE":       "Streams are append-only.",
+	"DELETE":       "Streams are append-only.",
+	"TRUNCATE":     "Streams are append-only.",
+}
+
+func (c *call) discardAll() (string, error) {
+	if c.status != Idle {
+		return "", sqlerr.New(sqlerr.ActiveSQLTransaction, "DISCARD ALL cannot run inside a transaction block")
+	}
+	c.settings.ResetAll()
+	return "DISCARD ALL", nil
+}
+
+// constantRows prepares a statement whose result is already known.
+func (c *call) constantRows(tag string, columns []types.Column, rows *vector.Batch) *prepared {
+	return &prepared{returnsRows: true, columns: columns, run: func() (string, error) {
+		if err := c.client.Columns(columns); err != nil {
+			return "", err
+		}
+		return tag, c.client.Rows(rows)
+	}}
+}

@@ -1,0 +1,128 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/streamdb/streamdb/connectors"
+	"github.com/streamdb/streamdb/internal/parallel"
+	"github.com/streamdb/streamdb/operators"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// Extent reads some of a connector's input, and returns the progress that moves a cursor past it.
+func (r *Reader) Extent(ctx context.Context, extent connectors.Extent) (progress []connectors.Entry, err error) {
+	reader, err := extent.Open(ctx, r.neededFields())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, reader.Close()) }()
+	for more := true; more; {
+		if more, err = r.readRound(reader); err == nil {
+			err = ctx.Err()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return reader.Progress(), nil
+}
+
+// neededFields says which of the connector's columns to decode. Those that Complete looks at are
+// always among them, so that whether a row is rejected does not depend on who reads it.
+func (r *Reader) neededFields() (fields []bool) {
+	stream, needed := r.object.Stream, slices.Clone(r.needed)
+	for _, generated := range stream.Generated {
+		if generated != nil {
+			need(needed, generated)
+		}
+	}
+	for column, generated := range stream.Generated {
+		if generated == nil {
+			fields = append(fields, needed[column] || stream.NotNull[column])
+		}
+	}
+	return fields
+}
+
+// readRound has each core read a chunk in turn, and decode it while another reads the next.
+func (r *Reader) readRound(reader connectors.Reader) (more bool, err error) {
+	var (
+		mu     sync.Mutex
+		chunks []connectors.Chunk
+		pieces = make([]piece, operators.RoundBatches)
+	)
+	more = true
+	next := func() (int, connectors.Chunk, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if !more {
+			return 0, nil, nil
+		}
+		chunk, err := reader.Next()
+		if more = chunk != nil && err == nil; !more {
+			return 0, nil, err
+		}
+		chunks = append(chunks, chunk)
+		return len(chunks) - 1, chunk, nil
+	}
+	defer func() {
+		for _, chunk := range chunks {
+			chunk.Release()
+		}
+	}()
+	err = parallel.For(len(pieces), func(int) error {
+		position, chunk, err := next()
+		if chunk != nil {
+			pieces[position] = r.decode(chunk)
+		}
+		return err
+	})
+	if err != nil || len(chunks) == 0 {
+		return false, err
+	}
+	return more, r.deliver(pieces[:len(chunks)])
+}
+
+func (r *Reader) decode(chunk connectors.Chunk) piece {
+	decoded, undecodable := chunk.Decode()
+	var rejected []operators.DroppedRow
+	for _, row := range undecodable {
+		rejected = append(rejected, operators.DroppedRow{Position: row.Position, Data: row.Data, Reason: row.Err})
+	}
+	columns, fields := make([]*vector.Vector, len(r.object.Columns)), decoded.Columns
+	for column, generated := range r.object.Stream.Generated {
+		if generated == nil {
+			columns[column], fields = fields[0], fields[1:]
+		}
+	}
+	batch, failures := Complete(r.object, decoded.WithColumns(columns))
+	for _, failure := range failures.Rows() {
+		rejected = append(rejected, operators.Describe(batch, failure.Row, failure.Err))
+	}
+	return r.pieceOf(failures.Remove(batch), rejected)
+}
+
+// Source reads all that a stream's connector holds now.
+func (r *Reader) Source(ctx context.Context) error {
+	source := r.object.Connector()
+	mark, err := source.Mark(ctx)
+	if err != nil {
+		return err
+	}
+	for cursor := source.NewCursor(); ; {
+		extent, err := cursor.Plan(mark)
+		if extent == nil || err != nil {
+			return err
+		}
+		progress, err := r.Extent(ctx, extent)
+		if err != nil {
+			return err
+		}
+		if err := cursor.Apply(progress); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,123 @@
+// Package feed reads streams and views in rounds of batches, decoding on all cores.
+// Views and one-shot queries read through it alike.
+package feed
+
+import (
+	"slices"
+
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/internal/catalog"
+	"github.com/streamdb/streamdb/operators"
+	"github.com/streamdb/streamdb/sql/expr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+	"github.com/streamdb/streamdb/state"
+)
+
+// Round is some rows of a relation. Its batches have the relation's columns, with nil for those
+// that were not asked for. Their origins are valid only until the consumer returns.
+type Round struct {
+	Batches []*vector.Batch
+	// Rejected are rows that a connector could not turn into rows of the stream.
+	Rejected []operators.DroppedRow
+	// Watermark is the greatest value of a stream's WATERMARK expression, if that was asked for.
+	Watermark int64
+}
+
+// Pick returns the round's batches with only the given columns.
+func (r *Round) Pick(columns []int) []*vector.Batch {
+	picked := make([]*vector.Batch, len(r.Batches))
+	for i, batch := range r.Batches {
+		picked[i] = batch.Pick(columns)
+	}
+	return picked
+}
+
+// Reader reads one relation for a consumer.
+type Reader struct {
+	object  *catalog.Object
+	consume func(*Round) error
+	needed  []bool
+	// watermark is nil unless it was asked for. A row whose time is past horizon does not move it.
+	watermark expr.Expr
+	horizon   int64
+}
+
+// NewReader returns a reader that gives the listed columns to consume.
+func NewReader(object *catalog.Object, columns []int, consume func(*Round) error) *Reader {
+	r := &Reader{object: object, consume: consume, needed: make([]bool, len(object.Columns))}
+	for _, column := range columns {
+		r.needed[column] = true
+	}
+	return r
+}
+
+// WithWatermark has the rounds of a stream carry its watermark, at now in microseconds since 1970.
+func (r *Reader) WithWatermark(now int64) *Reader {
+	if stream := r.object.Stream; stream != nil && stream.Watermark != nil {
+		r.watermark, r.horizon = stream.Watermark, now+stream.MaxFutureSkew.Microseconds()
+		r.needed[stream.TimeColumn] = true
+		need(r.needed, stream.Watermark)
+	}
+	return r
+}
+
+func need(needed []bool, e expr.Expr) {
+	expr.Walk(e, func(node expr.Expr) {
+		if column, ok := node.(*expr.Column); ok {
+			needed[column.Index] = true
+		}
+	})
+}
+
+// piece is one decoded part of a round.
+type piece struct {
+	batch     *vector.Batch
+	rejected  []operators.DroppedRow
+	watermark int64
+}
+
+func (r *Reader) pieceOf(batch *vector.Batch, rejected []operators.DroppedRow) piece {
+	p := piece{batch, rejected, types.MinusInfinity}
+	if r.watermark == nil || batch.Len == 0 {
+		return p
+	}
+	marks, _ := r.watermark.Eval(batch) // A row that fails is NULL, and moves nothing.
+	times := batch.Columns[r.object.Stream.TimeColumn]
+	for row, mark := range marks.Ints[:batch.Len] {
+		if mark > p.watermark && times.Ints[row] <= r.horizon && !marks.IsNull(row) && !times.IsNull(row) {
+			p.watermark = mark
+		}
+	}
+	return p
+}
+
+func (r *Reader) deliver(pieces []piece) error {
+	round := &Round{Watermark: types.MinusInfinity}
+	for _, p := range pieces {
+		round.Batches = append(round.Batches, p.batch)
+		round.Rejected, round.Watermark = append(round.Rejected, p.rejected...), max(round.Watermark, p.watermark)
+	}
+	return r.consume(round)
+}
+
+// Result reads the rows of a view that is not append-only. It may skip those that fail a condition.
+func (r *Reader) Result(snapshot *checkpoint.Snapshot, conditions []state.Condition) error {
+	rounds := operators.NewRounds(func(batches []*vector.Batch) error { return r.consume(Of(r.object, 0, batches)) })
+	if err := r.object.ResultShape().Read(snapshot, r.object.ID, conditions, rounds.Add); err != nil {
+		return err
+	}
+	return rounds.Flush()
+}
+
+// Of makes a round of whole rows of a view, before which its log has rowsBefore rows.
+func Of(view *catalog.Object, rowsBefore int64, batches []*vector.Batch) *Round {
+	round := &Round{Batches: slices.Clone(batches), Watermark: types.MinusInfinity}
+	for i, batch := range batches {
+		described := *batch
+		described.Origin = &storedOrigin{object: view, rowsBefore: rowsBefore, rows: batch}
+		described.OriginRows, round.Batches[i] = nil, &described
+		rowsBefore += int64(batch.Len)
+	}
+	return round
+}

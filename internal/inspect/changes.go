@@ -1,0 +1,86 @@
+package inspect
+
+import (
+	"slices"
+	"time"
+
+	"github.com/streamdb/streamdb/internal/pipeline"
+	"github.com/streamdb/streamdb/planner"
+	"github.com/streamdb/streamdb/planner/scalar"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+	"github.com/streamdb/streamdb/state"
+)
+
+var (
+	changeColumns = []types.Column{column("batch_id", types.Int8), column("seq", types.Int8), column("change_type", types.Text), column("cause", types.Text)}
+	commitColumns = []types.Column{partitionColumn, column("committed_at", types.TimestampTZ)}
+)
+
+// stateChanges is state_changes(): a store's changelog.
+func (in *Inspector) stateChanges(env *scalar.Env, args arguments) (*planner.Relation, error) {
+	c, err := in.chooseStore(env, args)
+	if err != nil {
+		return nil, err
+	}
+	columns := c.stateColumns(changeColumns, true, commitColumns)
+	return Table(func(scan Scan) error {
+		from, to, err := c.batchRange(scan)
+		if err != nil {
+			return err
+		}
+		reader := state.NewReader(scan.Snapshot, c.ID, c.Schema)
+		for batch := from; batch <= to && err == nil; batch++ {
+			var record *pipeline.Batch
+			if record, err = pipeline.ReadBatch(scan.Snapshot, c.view, batch); err != nil {
+				return err
+			}
+			selection := c.selection(scan, len(changeColumns), len(columns)-len(commitColumns), record.Partitions)
+			err = reader.Changes(scan.Context, batch, selection, func(change *state.Change, firstSeq int64, rows []int32) error {
+				return scan.Emit(c.showChange(change.Pick(rows), batch, record, firstSeq, rows, env.Zone))
+			})
+		}
+		return err
+	}).Relation("state_changes", columns), nil
+}
+
+// batchRange returns the batches to read. Those that are yet to come have no changes, so that a
+// client can ask for what follows the last one that it saw.
+func (c *chosen) batchRange(scan Scan) (from, to int64, err error) {
+	progress, err := pipeline.ReadProgress(scan.Snapshot, c.view)
+	if err != nil {
+		return 0, 0, err
+	}
+	history := progress.History
+	for _, name := range []string{"from_batch", "to_batch"} {
+		if batch, given := c.args.integer(name); given && batch < history.First {
+			return 0, 0, c.errNotKept(name, history)
+		}
+	}
+	from, to = scan.within(0, history.First, history.Next-1)
+	if batch, given := c.args.integer("from_batch"); given {
+		from = max(from, batch)
+	}
+	if batch, given := c.args.integer("to_batch"); given {
+		to = min(to, batch)
+	}
+	return from, to, nil
+}
+
+// showChange lays out changes that were the given rows of a chunk which starts at firstSeq.
+func (c *chosen) showChange(change *state.Change, batch int64, record *pipeline.Batch, firstSeq int64, rows []int32, zone *time.Location) *vector.Batch {
+	n, head := len(rows), vector.NewBatch(types.Of(changeColumns), len(rows)).Columns
+	for i, t := range change.Types {
+		head[0].AppendInt(batch)
+		head[1].AppendInt(firstSeq + int64(rows[i]))
+		head[2].AppendString(t.String())
+		head[3].AppendString(change.Cause.String())
+	}
+	return &vector.Batch{Len: n, Columns: slices.Concat(
+		head,
+		c.show(c.Schema.Keys, change.Keys(), n, zone, always),
+		c.show(c.Schema.Values, change.New.Values, n, zone, func(row int) bool { return change.Types[row] != state.Delete }),
+		c.show(c.Schema.Values, change.Old.Values, n, zone, func(row int) bool { return change.Types[row] != state.Insert }),
+		[]*vector.Vector{partitionIDs(change.New.Groups, record.Partitions), vector.OfInts(types.TimestampTZ, record.CommittedAt).Repeat(0, n)},
+	)}
+}

@@ -1,0 +1,101 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/streamdb/streamdb/internal/catalog"
+	"github.com/streamdb/streamdb/internal/pipeline"
+	"github.com/streamdb/streamdb/operators"
+	"github.com/streamdb/streamdb/planner/scalar"
+	"github.com/streamdb/streamdb/sql/parser"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+)
+
+// chosen is the store that a call's arguments name.
+type chosen struct {
+	view *catalog.Object
+	catalog.Store
+	args   arguments
+	asJSON bool
+}
+
+// findView finds the view with exactly the given name, or else reads the name as SQL would.
+func (in *Inspector) findView(args arguments) (*catalog.Object, error) {
+	text, _ := args.text("view")
+	name := parser.Name{Name: text}
+	if in.Catalog.Lookup(text) == nil {
+		if parsed, err := parser.ParseName(text); err == nil {
+			name = parsed
+		}
+	}
+	view, err := in.Catalog.FindView(name.Schema, name.Name)
+	return view, args.at("view", err)
+}
+
+func (in *Inspector) chooseStore(env *scalar.Env, args arguments) (*chosen, error) {
+	if _, given := args["view"]; !given {
+		err := sqlerr.New(sqlerr.InvalidParameterValue, "the name of a materialized view is required")
+		if env.Describing {
+			err = err.WithHint("The columns depend on the view, so write its name as a literal rather than a parameter.")
+		}
+		return nil, err
+	}
+	view, err := in.findView(args)
+	if err != nil {
+		return nil, err
+	}
+	if len(view.View.Stores) == 0 {
+		return nil, args.at("view", sqlerr.New(sqlerr.InvalidParameterValue, "materialized view %q keeps no operator state", view.Name).
+			WithDetail("It only filters and computes rows."))
+	}
+	operator, hasOperator := args.integer("operator_id")
+	name, hasName := args.text("store")
+	matching := slices.DeleteFunc(slices.Clone(view.View.Stores), func(store catalog.Store) bool {
+		return hasOperator && int64(store.OperatorID) != operator || hasName && store.Schema.Name != name
+	})
+	switch {
+	case len(matching) == 0:
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "materialized view %q has no such store; it has %s", view.Name, choices(view.View.Stores))
+	case len(matching) > 1 && (matching[0].OperatorID != matching[len(matching)-1].OperatorID || matching[0].Schema.Name != operators.DefaultStore):
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "materialized view %q has several stores; choose from %s", view.Name, choices(matching))
+	}
+	if partition, given := args.integer("partition_id"); given && (partition < 0 || partition >= int64(view.View.Partitions)) {
+		return nil, args.at("partition_id", sqlerr.New(sqlerr.InvalidParameterValue,
+			"materialized view %q has no partition %d; it has 0 to %d", view.Name, partition, view.View.Partitions-1))
+	}
+	asJSON, _ := args.integer("as_json")
+	return &chosen{view: view, Store: matching[0], args: args, asJSON: asJSON != 0}, nil
+}
+
+func choices(stores []catalog.Store) string {
+	parts := make([]string, len(stores))
+	for i, store := range stores {
+		parts[i] = fmt.Sprintf("(operator_id => %d, store => '%s')", store.OperatorID, store.Schema.Name)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// errNotKept reports that an argument names a batch outside the history.
+func (c *chosen) errNotKept(name string, history pipeline.History) error {
+	batch, _ := c.args.integer(name)
+	kept := fmt.Sprintf("batches %d to %d are kept", history.First, history.Next-1)
+	if history.Next == 0 {
+		kept = "it has had no batch yet"
+	}
+	if batch < 0 || batch >= history.First {
+		return c.args.at(name, sqlerr.New(sqlerr.InvalidParameterValue, "materialized view %q has no batch %d; %s", c.view.Name, batch, kept))
+	}
+	return c.args.at(name, sqlerr.New(sqlerr.SnapshotTooOld, "batch %d of materialized view %q is no longer kept; %s", batch, c.view.Name, kept).
+		WithHint("A view's history_batches and history_time say how much is kept."))
+}
+
+// partitions returns the range of partitions, of count, that the arguments and the bounds on a column allow.
+func (c *chosen) partitions(scan Scan, column, count int) (first, last int) {
+	low, high := scan.within(column, 0, int64(count-1))
+	if partition, given := c.args.integer("partition_id"); given {
+		low, high = max(low, partition), min(high, partition)
+	}
+	return int(low), int(high)
+}

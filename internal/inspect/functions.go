@@ -1,0 +1,48 @@
+package inspect
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/streamdb/streamdb/planner"
+	"github.com/streamdb/streamdb/planner/scalar"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+)
+
+type function struct {
+	parameters []types.Column
+	bind       func(*Inspector, *scalar.Env, arguments) (*planner.Relation, error)
+}
+
+var functions = map[string]function{
+	"state_metadata": {[]types.Column{column("view", types.Text)}, (*Inspector).stateMetadata},
+	"state_store": {[]types.Column{
+		column("view", types.Text), column("batch_id", types.Int8), column("operator_id", types.Int4), column("store", types.Text),
+		column("partition_id", types.Int4), column("snapshot_batch_id", types.Int8), column("flatten", types.Bool), column("as_json", types.Bool),
+	}, (*Inspector).stateStore},
+	"state_changes": {[]types.Column{
+		column("view", types.Text), column("from_batch", types.Int8), column("to_batch", types.Int8), column("operator_id", types.Int4),
+		column("store", types.Text), column("partition_id", types.Int4), column("as_json", types.Bool),
+	}, (*Inspector).stateChanges},
+}
+
+// laterFunctions belong to the language, but not to this version.
+var laterFunctions = []string{"batch_input", "state_diagnostics", "state_snapshots", "state_verify"}
+
+// Function returns the result of a state function.
+func (in *Inspector) Function(env *scalar.Env, name string, args []planner.Argument) (*planner.Relation, error) {
+	f, known := functions[name]
+	switch {
+	case slices.Contains(laterFunctions, name):
+		return nil, sqlerr.Unsupported("function %s", name)
+	case !known:
+		return nil, sqlerr.New(sqlerr.UndefinedFunction, "table function %s does not exist", name).
+			Suggesting(name, slices.Sorted(maps.Keys(functions)))
+	}
+	bound, err := bindArguments(env, name, f.parameters, args)
+	if err != nil {
+		return nil, err
+	}
+	return f.bind(in, env, bound)
+}

@@ -1,0 +1,130 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/internal/catalog"
+	"github.com/streamdb/streamdb/operators"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+)
+
+// maxDataBytes caps the text that is kept of a dropped row.
+const maxDataBytes = 4096
+
+// Tally counts a view's late or rejected rows. The last operators.MaxListed of those listed are kept.
+type Tally struct {
+	Count  int64 `json:"count"`
+	Listed int64 `json:"listed"`
+}
+
+// DroppedRow is a late or rejected row as it is stored.
+type DroppedRow struct {
+	Batch    int64   `json:"batch"`
+	Source   string  `json:"source"`
+	Position string  `json:"position"`
+	Data     string  `json:"data"`
+	Reason   Failure `json:"reason"`
+}
+
+// Cause gives the row's reason and place.
+func (r *DroppedRow) Cause() *Failure {
+	cause := r.Reason
+	cause.Where = r.Position
+	return &cause
+}
+
+// DropKind tells late rows from rejected ones.
+type DropKind struct {
+	// Name is "late" or "rejected".
+	Name  string
+	space checkpoint.Space
+	tally func(*Progress) *Tally
+}
+
+// The kinds of dropped row.
+var (
+	Late     = DropKind{"late", checkpoint.SpaceLate, func(p *Progress) *Tally { return &p.Late }}
+	Rejected = DropKind{"rejected", checkpoint.SpaceRejected, func(p *Progress) *Tally { return &p.Rejected }}
+)
+
+func (k DropKind) add(txn *checkpoint.Txn, view *catalog.Object, progress *Progress, rows *operators.DropList) error {
+	if rows.Count == 0 {
+		return nil
+	}
+	tally := k.tally(progress)
+	key := func(number int64) []byte { return view.ID.Numbered(k.space, max(number, 0)) }
+	oldest := tally.Listed - operators.MaxListed
+	err := txn.DeleteEach(key(oldest), key(oldest+int64(len(rows.Rows))))
+	for _, row := range rows.Rows {
+		if len(row.Data) > maxDataBytes {
+			row.Data = strings.ToValidUTF8(row.Data[:maxDataBytes], "") + "..."
+		}
+		stored := DroppedRow{progress.History.Next, view.View.Input.Name, row.Position, row.Data, *FailureOf(row.Reason)}
+		err = errors.Join(err, txn.SetRecord(key(tally.Listed), stored))
+		tally.Listed++
+	}
+	tally.Count += rows.Count
+	return err
+}
+
+// Each visits a view's kept rows of this kind, from the one numbered from, until visit returns false.
+func (k DropKind) Each(r checkpoint.Reader, view *catalog.Object, from int64, visit func(*DroppedRow) (more bool, err error)) error {
+	return checkpoint.EachRecord(r, view.ID.Numbered(k.space, from), checkpoint.PrefixEnd(view.ID.Key(k.space)),
+		func(_ []byte, row *DroppedRow) (bool, error) { return visit(row) })
+}
+
+// First returns the first kept row of this kind from the one numbered from, or nil.
+func (k DropKind) First(r checkpoint.Reader, view *catalog.Object, from int64) (first *DroppedRow, err error) {
+	err = k.Each(r, view, from, func(row *DroppedRow) (bool, error) {
+		first = row
+		return false, nil
+	})
+	return first, err
+}
+
+// Warning tells a statement that it, or what the subject names, set rows aside.
+func (k DropKind) Warning(subject string, count int64, first *Failure) *sqlerr.Error {
+	message := fmt.Sprintf("%s: %d rows were %s", subject, count, k.Name)
+	if count == 1 {
+		message = fmt.Sprintf("%s: 1 row was %s", subject, k.Name)
+	}
+	switch {
+	case first == nil:
+	case count == 1:
+		message += ": " + first.String()
+	default:
+		message += ", first: " + first.String()
+	}
+	return sqlerr.New(sqlerr.Warning, "%s", message)
+}
+
+// change is what happened to a view while a statement waited.
+type change struct {
+	view          *catalog.Object
+	before, after *Progress
+}
+
+// warnings describes the rows that the views set aside.
+func (s *Scheduler) warnings(changes []change) (warnings []*sqlerr.Error) {
+	for _, c := range changes {
+		for _, kind := range []DropKind{Rejected, Late} {
+			before, after := kind.tally(c.before), kind.tally(c.after)
+			if after.Count == before.Count {
+				continue
+			}
+			snapshot := s.db.Snapshot()
+			var cause *Failure
+			// The rows are committed, so a cause that cannot be read is left out.
+			if first, _ := kind.First(snapshot, c.view, before.Listed); first != nil {
+				cause = first.Cause()
+			}
+			snapshot.Close()
+			warnings = append(warnings, kind.Warning(fmt.Sprintf("materialized view %q", c.view.Name), after.Count-before.Count, cause).
+				WithHint("See sys.%s_rows.", kind.Name))
+		}
+	}
+	return warnings
+}

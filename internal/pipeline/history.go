@@ -1,0 +1,96 @@
+package pipeline
+
+import (
+	"errors"
+
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/internal/catalog"
+	"github.com/streamdb/streamdb/state"
+)
+
+// maxTrimmed bounds the batches that one step removes.
+const maxTrimmed = 1000
+
+// History is the batches of a view that are kept: those in [First, Next).
+type History struct {
+	First int64 `json:"first"`
+	Next  int64 `json:"next"`
+	Bytes int64 `json:"bytes"`
+	// FirstAt is when batch First was committed, in microseconds since 1970.
+	FirstAt int64 `json:"first_at"`
+}
+
+// Batch is the record of a kept batch.
+type Batch struct {
+	// CommittedAt is in microseconds since 1970.
+	CommittedAt int64 `json:"committed_at"`
+	Epoch       int64 `json:"epoch"`
+	Partitions  int   `json:"partitions"`
+	// Bytes is the size of its changelogs and of this record.
+	Bytes int64 `json:"bytes"`
+}
+
+// batchRecordBytes is about the size of a stored Batch, so that batches without changes count too.
+const batchRecordBytes = 96
+
+// ReadBatch returns the record of a kept batch.
+func ReadBatch(r checkpoint.Reader, view *catalog.Object, batch int64) (*Batch, error) {
+	key := view.ID.Numbered(checkpoint.SpaceBatches, batch)
+	value, err := checkpoint.Get(r, key)
+	if err != nil {
+		return nil, err
+	}
+	return checkpoint.DecodeRecord[Batch](key, value)
+}
+
+func (h *History) add(txn *checkpoint.Txn, view *catalog.Object, batch Batch) error {
+	if h.First == h.Next {
+		h.FirstAt = batch.CommittedAt
+	}
+	h.Next, h.Bytes = h.Next+1, h.Bytes+batch.Bytes
+	return txn.SetRecord(view.ID.Numbered(checkpoint.SpaceBatches, h.Next-1), batch)
+}
+
+// expired reports whether the first kept batch should go, at now and with excess bytes to shed.
+func (h *History) expired(view *catalog.View, now, excess int64) bool {
+	return h.Next-h.First > view.HistoryBatches && (excess > 0 || now-h.FirstAt >= view.HistoryTime.Microseconds())
+}
+
+// trim removes the batches that have expired. A batch that txn itself adds was committed at now.
+func (h *History) trim(txn *checkpoint.Txn, object *catalog.Object, now, excess int64) error {
+	from := h.First
+	if !h.expired(object.View, now, excess) {
+		return nil
+	}
+	key := func(batch int64) []byte { return object.ID.Numbered(checkpoint.SpaceBatches, batch) }
+	err := checkpoint.EachRecord(txn.Before(), key(from), key(h.Next), func(_ []byte, batch *Batch) (bool, error) {
+		if h.FirstAt = batch.CommittedAt; !h.expired(object.View, now, excess) || h.First-from == maxTrimmed {
+			return false, nil
+		}
+		h.First, h.FirstAt, h.Bytes, excess = h.First+1, now, h.Bytes-batch.Bytes, excess-batch.Bytes
+		return true, nil
+	})
+	for _, store := range object.View.Stores {
+		err = errors.Join(err, state.TrimHistory(txn, store.ID, from, h.First))
+	}
+	return errors.Join(err, txn.DeleteEach(key(from), key(h.First)))
+}
+
+// historyExcess returns the view that must shed history for all of it to fit, and how many bytes.
+// That is the largest of those that keep more than their history_batches. It sheds to a little
+// below the next largest, so that equals take turns.
+func (s *Scheduler) historyExcess() (largest *node, excess int64) {
+	var total, first, second int64
+	for _, n := range s.nodes {
+		history := n.progress.History
+		total += history.Bytes
+		switch {
+		case n.View == nil || history.Next-history.First <= n.View.HistoryBatches:
+		case history.Bytes > first:
+			largest, first, second = n, history.Bytes, first
+		default:
+			second = max(second, history.Bytes)
+		}
+	}
+	return largest, min(total-s.options.HistorySize, first-second+first/16+1)
+}
