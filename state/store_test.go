@@ -1,0 +1,173 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+const storeID = 7
+
+var testSchema = Schema{
+	Keys:   []types.Column{{Name: "k", Type: types.Text}, {Name: "t", Type: types.Int8}},
+	Values: []types.Column{{Name: "v", Type: types.Int8}},
+	Hashed: 2, TimeKey: 1,
+}
+
+type testKey struct {
+	k string
+	t int64
+}
+
+type model map[testKey]int64
+
+func keyAt(keys []*vector.Vector, row int) testKey {
+	return testKey{string(keys[0].Bytes(row)), keys[1].Ints[row]}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// writeRandomly adds to, or deletes, some keys at or after the given time, in the store and in the model.
+func writeRandomly(t *testing.T, random *rand.Rand, store *Store, m model, from int64) {
+	keys, seen := vector.NewBatch(types.Of(testSchema.Keys), 0).Columns, model{}
+	for range 1 << random.IntN(12) {
+		key := testKey{fmt.Sprint("key", random.IntN(2000)), from + random.Int64N(4)}
+		if seen[key]++; seen[key] == 1 {
+			keys[0].AppendString(key.k)
+			keys[1].AppendInt(key.t)
+		}
+	}
+	for i, rows := range store.Route(keys, len(seen)).Rows {
+		p, own := store.Partitions()[i], vector.GatherAll(keys, rows)
+		slots, err := p.Find(own, len(rows))
+		must(t, err)
+		values := make([]int64, len(rows))
+		existing, stored := p.Existing(slots)
+		for j, row := range existing {
+			values[row] = stored[0].Ints[j]
+		}
+		for row := range values {
+			added := random.Int64N(3)
+			values[row], m[keyAt(own, row)] = values[row]+added, m[keyAt(own, row)]+added
+		}
+		p.Put(slots, own, []*vector.Vector{vector.OfInts(types.Int8, values...)})
+		for row := range values {
+			if random.IntN(4) == 0 {
+				p.Delete(slots[row])
+				delete(m, keyAt(own, row))
+			}
+		}
+	}
+}
+
+func drain(t *testing.T, cursors []*Cursor) {
+	for _, cursor := range cursors {
+		for {
+			change, err := cursor.Next()
+			if must(t, err); change == nil {
+				break
+			}
+		}
+		must(t, cursor.Close())
+	}
+}
+
+// replay applies a batch's changelog to the state before it, and insists on net changes with true old values.
+func replay(t *testing.T, reader *Reader, batch int64, before model) model {
+	m, seen := maps.Clone(before), map[string]bool{}
+	must(t, reader.Changes(context.Background(), batch, Everything, func(change *Change, _ int64, _ []int32) error {
+		for row, kind := range change.Types {
+			key := keyAt(change.Keys(), row)
+			old, existed := m[key]
+			if id := fmt.Sprint(key, change.Cause); seen[id] || existed == (kind == Insert) || existed && old != change.Old.Values[0].Ints[row] {
+				t.Fatalf("batch %d has a wrong or second %s of %v", batch, kind, key)
+			}
+			seen[fmt.Sprint(key, change.Cause)] = true
+			if m[key] = change.New.Values[0].Ints[row]; kind == Delete {
+				delete(m, key)
+			} else if existed && m[key] == old {
+				t.Fatalf("batch %d has an update of %v that changes nothing", batch, key)
+			}
+		}
+		return nil
+	}))
+	return m
+}
+
+func TestAStoreMatchesAModelAtEveryBatchWithAnyMemory(t *testing.T) {
+	for seed, budget := range []int64{1, 300 << 10, 1 << 30} {
+		random := rand.New(rand.NewPCG(uint64(seed), 5))
+		db, err := checkpoint.Open(checkpoint.Options{Dir: "data", FS: vfs.NewMem(), Memory: 8 << 20, Logger: slog.New(slog.DiscardHandler)})
+		must(t, err)
+		stats, states, closed, spills := EmptyStats(1+seed), []model{{}}, int64(0), 0
+		store := Open(storeID, testSchema, stats, NewBudget(budget))
+		for batch := range int64(15) {
+			if random.IntN(5) == 0 {
+				store = Open(storeID, testSchema, stats, NewBudget(budget))
+			}
+			snapshot, m := db.Snapshot(), maps.Clone(states[batch])
+			txn := db.Begin(snapshot)
+			store.Begin(txn, batch)
+			for range random.IntN(8) {
+				writeRandomly(t, random, store, m, closed)
+			}
+			if store.partitions[0].spilled {
+				spills++
+			}
+			cursors, err := store.Changes()
+			must(t, err)
+			drain(t, cursors)
+			closed += random.Int64N(2)
+			drain(t, store.Evict(closed))
+			maps.DeleteFunc(m, func(key testKey, _ int64) bool { return key.t < closed })
+			outcome, err := store.End()
+			must(t, err)
+			must(t, txn.Commit())
+			txn.Close()
+			snapshot.Close()
+			if stats, states = outcome.Stats, append(states, m); stats.Total().Rows != int64(len(m)) {
+				t.Fatalf("batch %d counts %d rows, want %d", batch, stats.Total().Rows, len(m))
+			}
+		}
+		if (spills > 0) != (budget < 1<<30) {
+			t.Fatalf("a budget of %d spilled in %d batches", budget, spills)
+		}
+		checkHistory(t, db, states)
+		must(t, db.Close())
+	}
+}
+
+func checkHistory(t *testing.T, db *checkpoint.DB, states []model) {
+	snapshot := db.Snapshot()
+	defer snapshot.Close()
+	reader := NewReader(snapshot, storeID, testSchema)
+	for batch, want := range states[1:] {
+		if !maps.Equal(replay(t, reader, int64(batch), states[batch]), want) {
+			t.Fatalf("the changes of batch %d do not lead to its state", batch)
+		}
+		past := model{}
+		must(t, reader.RowsAt(context.Background(), db, int64(batch), Everything, func(rows *Rows) error {
+			for row := range rows.Len {
+				past[keyAt(rows.Keys, row)] = rows.Values[0].Ints[row]
+			}
+			return nil
+		}))
+		if !maps.Equal(past, want) {
+			t.Fatalf("the state at batch %d has %d rows and is wrong; want %d", batch, len(past), len(want))
+		}
+	}
+}
