@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"strings"
 	"time"
 
 	"github.com/streamdb/streamdb/sql/format"
@@ -9,8 +10,12 @@ import (
 	"github.com/streamdb/streamdb/sql/vector"
 )
 
-// MaxListed is how many late rows, and how many rejected ones, are described.
-const MaxListed = 10_000
+const (
+	// MaxListed is how many late rows, and how many rejected ones, are described.
+	MaxListed = 10_000
+	// maxDataBytes caps the text that is kept of each.
+	maxDataBytes = 4096
+)
 
 // Dropped is the rows that a step set aside.
 type Dropped struct{ Late, Rejected DropList }
@@ -29,9 +34,14 @@ type DroppedRow struct {
 
 // Add counts a row, and calls describe if there is room to list it.
 func (l *DropList) Add(describe func() DroppedRow) {
-	if l.Count++; len(l.Rows) < MaxListed {
-		l.Rows = append(l.Rows, describe())
+	if l.Count++; len(l.Rows) == MaxListed {
+		return
 	}
+	row := describe()
+	if len(row.Data) > maxDataBytes {
+		row.Data = strings.ToValidUTF8(row.Data[:maxDataBytes], "") + "..."
+	}
+	l.Rows = append(l.Rows, row)
 }
 
 // Err returns the row's reason as the error that stops a view or a query.

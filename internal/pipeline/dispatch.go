@@ -3,8 +3,6 @@ package pipeline
 import (
 	"context"
 	"slices"
-
-	"github.com/streamdb/streamdb/connectors"
 )
 
 // job is a step or a statement that has some nodes to itself.
@@ -116,63 +114,6 @@ func (p *pass) startWrites() {
 		}
 		p.launch(st)
 		i = -1
-	}
-}
-
-// readSource starts the steps of the views on a connector: one for all that have joined, and one
-// for each that is catching up.
-func (p *pass) readSource(stream *node) {
-	var joined []*node
-	for _, view := range stream.children {
-		if view.joinMark != nil && view.holder == nil && view.progress.Started && view.cursor.Reached(view.joinMark) {
-			view.joinMark = nil
-		}
-		switch {
-		case !view.progress.active():
-		case view.joinMark == nil:
-			joined = append(joined, view)
-		default:
-			p.readExtents(stream, []*node{view})
-		}
-	}
-	p.readExtents(stream, joined)
-}
-
-// readExtents starts one step in which the views take what is new. Those at the same place share a read.
-func (p *pass) readExtents(stream *node, views []*node) {
-	nodes := withFollowers(views...)
-	if len(views) == 0 || !p.free(nodes) {
-		return
-	}
-	var (
-		st       = p.newStep(nodes)
-		readable = stream.Connector().Readable()
-		shared   = map[string]*extentRead{}
-	)
-	for _, view := range views {
-		until, advancing := readable, view.input().Read.Entry < stream.progress.LogEnd.Entry
-		if advancing && stream.advanceMark != nil {
-			until = stream.advanceMark
-		}
-		var extent connectors.Extent
-		var err error
-		if !advancing || !view.cursor.Reached(until) {
-			extent, err = view.cursor.Plan(until)
-		}
-		switch {
-		case err != nil:
-			st.reads = append(st.reads, &extentRead{views: []*run{st.newRun(p, view)}, err: err})
-		case extent != nil && shared[extent.ID()] != nil:
-			shared[extent.ID()].views = append(shared[extent.ID()].views, st.newRun(p, view))
-		case extent != nil:
-			shared[extent.ID()] = &extentRead{extent: extent, views: []*run{st.newRun(p, view)}}
-			st.reads = append(st.reads, shared[extent.ID()])
-		case advancing || !view.progress.Started:
-			st.reads = append(st.reads, &advanceRead{view: st.newRun(p, view), limit: stream.progress.LogEnd.Entry})
-		}
-	}
-	if len(st.reads) > 0 {
-		p.launch(st)
 	}
 }
 

@@ -3,16 +3,12 @@ package pipeline
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/streamdb/streamdb/checkpoint"
 	"github.com/streamdb/streamdb/internal/catalog"
 	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 )
-
-// maxDataBytes caps the text that is kept of a dropped row.
-const maxDataBytes = 4096
 
 // Tally counts a view's late or rejected rows. The last operators.MaxListed of those listed are kept.
 type Tally struct {
@@ -59,9 +55,6 @@ func (k DropKind) add(txn *checkpoint.Txn, view *catalog.Object, progress *Progr
 	oldest := tally.Listed - operators.MaxListed
 	err := txn.DeleteEach(key(oldest), key(oldest+int64(len(rows.Rows))))
 	for _, row := range rows.Rows {
-		if len(row.Data) > maxDataBytes {
-			row.Data = strings.ToValidUTF8(row.Data[:maxDataBytes], "") + "..."
-		}
 		stored := DroppedRow{progress.History.Next, view.View.Input.Name, row.Position, row.Data, *FailureOf(row.Reason)}
 		err = errors.Join(err, txn.SetRecord(key(tally.Listed), stored))
 		tally.Listed++

@@ -26,6 +26,8 @@ type node struct {
 	// A nil joinMark says that it has joined them.
 	cursor   connectors.Cursor
 	joinMark connectors.Mark
+	// backlog says that more input was waiting behind what the view last set out to read.
+	backlog bool
 	// For a view on a log: the entry up to which it catches up without holding its input back.
 	unhurriedUntil int64
 	// trimAfter keeps a trim that failed from being tried again at once.
@@ -44,10 +46,10 @@ func (n *node) behind() bool {
 	return !n.progress.Started || n.input().Read.Entry < n.parent.progress.LogEnd.Entry
 }
 
-// catchingUp reports whether a view does not yet step with its input.
+// catchingUp reports whether a view has more than one step to go.
 func (n *node) catchingUp() bool {
 	if n.readsConnector() {
-		return n.joinMark != nil
+		return n.joinMark != nil || n.backlog
 	}
 	return n.behind()
 }

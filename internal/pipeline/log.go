@@ -3,7 +3,6 @@ package pipeline
 import (
 	"slices"
 
-	"github.com/streamdb/streamdb/connectors"
 	"github.com/streamdb/streamdb/internal/catalog"
 	"github.com/streamdb/streamdb/internal/feed"
 	"github.com/streamdb/streamdb/operators"
@@ -75,67 +74,3 @@ func latest(a, b operators.Watermarks) operators.Watermarks {
 	return merged
 }
 
-// extentRead gives an extent of a connector to the views that are at its start.
-type extentRead struct {
-	extent connectors.Extent
-	views  []*run
-	// err, if set, is why no extent could be planned.
-	err error
-}
-
-func (e *extentRead) execute(st *step) error {
-	if e.err != nil {
-		return blame(e.err, e.views...)
-	}
-	progress, err := st.newReader(e.views[0].View.Input, e.views).Extent(st.ctx, e.extent)
-	if err != nil {
-		return blame(err, e.views...)
-	}
-	for _, view := range e.views {
-		if err := view.finish(arrival{read: view.before.Inputs[0].Read, epoch: st.epoch, held: e.extent.HoldsWatermark()}); err != nil {
-			return err
-		}
-		if err := storeOffsets(st.txn, view.Object, progress); err != nil {
-			return err
-		}
-		st.updates = append(st.updates, func() {
-			if err := view.node.cursor.Apply(progress); err != nil {
-				view.after.Failure = FailureOf(err)
-			}
-		})
-	}
-	return nil
-}
-
-// advanceRead starts a view on a connector, or gives it an ADVANCE WATERMARK, which is all that
-// the log of such a stream holds.
-type advanceRead struct {
-	view *run
-	// limit is the end of the log as it was when the view had read what comes before it.
-	limit int64
-}
-
-func (a *advanceRead) execute(st *step) error {
-	end := arrival{read: a.view.before.Inputs[0].Read, epoch: st.epoch}
-	if err := end.takeEntries(st, a.view, a.limit); err != nil {
-		return err
-	}
-	end.epoch = st.epoch
-	return a.view.finish(end)
-}
-
-// trimOnly removes expired history from a view that has no input.
-type trimOnly struct {
-	view     *node
-	progress *Progress
-	excess   int64
-}
-
-func (t *trimOnly) execute(st *step) error {
-	progress := t.progress.clone()
-	if err := progress.History.trim(st.txn, t.view.Object, st.clock(), t.excess); err != nil {
-		return err
-	}
-	st.updates = append(st.updates, func() { t.view.trimAfter = 0 })
-	return st.advance(t.view, progress)
-}
