@@ -26,7 +26,7 @@ const (
 
 var (
 	messageLevels = []string{"debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"}
-	// A transaction may get more isolation than it asks for, but not less.
+	// Every transaction reads one snapshot: it may get more isolation than it asks for, but not less.
 	isolation = only(oneOf("serializable", "repeatable read", "read committed", "read uncommitted"),
 		"repeatable read", "read committed", "read uncommitted")
 	noTimeout = only(timeout, "0")
@@ -47,7 +47,7 @@ var definitions = index([]definition{
 		description: "Has no effect: there is one way to store rows."},
 	{name: "default_transaction_deferrable", standard: value{text: off}, parse: boolean,
 		description: "Has no effect: it applies only to serializable transactions."},
-	{name: "default_transaction_isolation", standard: value{text: "read committed"}, parse: isolation,
+	{name: "default_transaction_isolation", standard: value{text: "repeatable read"}, parse: isolation,
 		description: "The isolation level that each new transaction asks for."},
 	{name: "default_transaction_read_only", standard: value{text: off}, parse: boolean, reported: true,
 		description: "Whether each new transaction is read-only."},
@@ -100,7 +100,7 @@ var definitions = index([]definition{
 		description: "The zone in which timestamptz values are read and printed."},
 	{name: "transaction_deferrable", standard: value{text: off}, parse: boolean, transactional: true,
 		description: "Has no effect: it applies only to serializable transactions."},
-	{name: "transaction_isolation", standard: value{text: "read committed"}, parse: isolation, transactional: true,
+	{name: "transaction_isolation", standard: value{text: "repeatable read"}, parse: isolation, transactional: true,
 		description: "The isolation level that the current transaction asks for."},
 	{name: "transaction_read_only", standard: value{text: off}, parse: boolean, transactional: true,
 		description: "Whether the current transaction is read-only."},

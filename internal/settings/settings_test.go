@@ -98,7 +98,9 @@ func TestAgainstPostgres(t *testing.T) {
 	config.RuntimeParams = map[string]string{
 		"application_name": "first", "options": `-c application_name=hidden --statement-timeout=20\ s -cextra_float_digits=2`,
 	}
-	conn, err := pgconn.ConnectConfig(t.Context(), config)
+	theirs := config.Copy()
+	theirs.RuntimeParams["default_transaction_isolation"] = "repeatable read"
+	conn, err := pgconn.ConnectConfig(t.Context(), theirs)
 	if err != nil {
 		t.Fatal(err)
 	}
