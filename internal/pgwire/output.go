@@ -1,0 +1,92 @@
+package pgwire
+
+import (
+	"encoding/binary"
+	"io"
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/streamdb/streamdb/connectors/pgcopy"
+	"github.com/streamdb/streamdb/sql/format"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// flushBytes is how much output may wait, so that a slow client slows its statement down.
+const flushBytes = 64 << 10
+
+// output buffers messages to a client. The buffer only ever holds whole messages.
+type output struct {
+	socket io.Writer
+	buffer []byte
+	// err is the first failure. After it, output is dropped.
+	err error
+}
+
+func (o *output) send(message pgproto3.BackendMessage) {
+	buffer, err := message.Encode(o.buffer)
+	if err != nil {
+		o.err = err
+		return
+	}
+	o.keep(buffer)
+}
+
+// sendRow appends a DataRow in place, where pgproto3 would want a slice for each value.
+func (o *output) sendRow(printers []format.Printer, batch *vector.Batch, row int) error {
+	return o.endMessage(pgcopy.AppendBinaryRow(o.startMessage('D'), printers, batch, row))
+}
+
+func (o *output) sendCopyData(data []byte) error {
+	return o.endMessage(append(o.startMessage('d'), data...))
+}
+
+// startMessage returns the buffer with a message header, whose length endMessage fills in.
+func (o *output) startMessage(kind byte) []byte { return append(o.buffer, kind, 0, 0, 0, 0) }
+
+func (o *output) endMessage(buffer []byte) error {
+	message := buffer[len(o.buffer)+1:]
+	if len(message) > math.MaxInt32 {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of the result is longer than 2 GB")
+	}
+	binary.BigEndian.PutUint32(message, uint32(len(message)))
+	o.keep(buffer)
+	return o.err
+}
+
+func (o *output) keep(buffer []byte) {
+	if o.buffer = buffer; len(buffer) >= flushBytes {
+		o.flush()
+	}
+}
+
+func (o *output) flush() {
+	if o.err == nil && len(o.buffer) > 0 {
+		if _, err := o.socket.Write(o.buffer); err != nil {
+			o.err = errHungUp
+		}
+	}
+	if o.buffer = o.buffer[:0]; cap(o.buffer) > 4*flushBytes {
+		o.buffer = nil
+	}
+}
+
+// response spells an error or a notice about the SQL in text.
+func response(severity string, report *sqlerr.Error, text string) *pgproto3.ErrorResponse {
+	message := &pgproto3.ErrorResponse{
+		Severity: severity, SeverityUnlocalized: severity, Code: string(report.Code),
+		Message: cString(report.Message), Detail: cString(report.Detail), Hint: cString(report.Hint), Where: cString(report.Where),
+	}
+	if offset := report.Position - 1; offset >= 0 && offset <= len(text) {
+		message.Position = int32(utf8.RuneCountInString(text[:offset]) + 1)
+	}
+	return message
+}
+
+// cString makes text that may quote bad input safe to send: a NUL would end the field early.
+func cString(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}

@@ -1,0 +1,115 @@
+package pgwire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/streamdb/streamdb/sql/format"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// aliases are the types that a client may declare although we lack them, and what we read them as.
+var aliases = map[uint32]types.Type{
+	pgtype.QCharOID:  types.Text,
+	pgtype.NameOID:   types.Text,
+	pgtype.BPCharOID: types.Text,
+	pgtype.JSONOID:   types.JSONB,
+	pgtype.OIDOID:    types.Int8,
+}
+
+// declaredTypes maps the types in a Parse message to ours. Zero leaves a type to be inferred.
+func declaredTypes(oids []uint32) ([]types.Type, error) {
+	declared := make([]types.Type, len(oids))
+	for i, oid := range oids {
+		t, known := types.ByOID(oid)
+		if !known {
+			t, known = aliases[oid]
+		}
+		if !known && oid != 0 {
+			name := fmt.Sprintf("with OID %d", oid)
+			if builtIn, ok := pgtype.NewMap().TypeForOID(oid); ok {
+				name = builtIn.Name
+			}
+			return nil, sqlerr.Unsupported("type %s, of parameter $%d,", name, i+1).WithHint("Send the value as text.")
+		}
+		declared[i] = t
+	}
+	return declared, nil
+}
+
+// describedOIDs returns the OIDs of a statement's parameters, keeping the aliases that were declared.
+func describedOIDs(declared []uint32, parameters []types.Type) ([]uint32, error) {
+	if len(parameters) > math.MaxUint16 {
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a statement can have at most %d parameters", math.MaxUint16)
+	}
+	oids := make([]uint32, len(parameters))
+	copy(oids, declared)
+	for i, t := range parameters {
+		if _, alias := aliases[oids[i]]; !alias {
+			oids[i] = t.OID()
+		}
+	}
+	return oids, nil
+}
+
+// decodeParameters returns the values of a Bind message, one row each.
+func decodeParameters(m *pgproto3.Bind, source *prepared, zone *time.Location) ([]*vector.Vector, error) {
+	formats := formatCodes(m.ParameterFormatCodes)
+	if len(formats) > 1 && len(formats) != len(m.Parameters) {
+		return nil, violation("bind message has %d parameter formats but %d parameters", len(formats), len(m.Parameters))
+	}
+	if len(m.Parameters) != len(source.parameterOIDs) {
+		return nil, violation("bind message supplies %d parameters, but prepared statement %q requires %d",
+			len(m.Parameters), m.PreparedStatement, len(source.parameterOIDs))
+	}
+	if err := formats.check(); err != nil {
+		return nil, err
+	}
+	values := make([]*vector.Vector, len(m.Parameters))
+	for i, data := range m.Parameters {
+		values[i] = vector.New(source.description.Parameters[i], 1)
+		if err := decodeParameter(values[i], data, source.parameterOIDs[i], formats.of(i), zone); err != nil {
+			if m.DestinationPortal == "" {
+				return nil, sqlerr.From(err).WithWhere("unnamed portal parameter $%d", i+1)
+			}
+			return nil, sqlerr.From(err).WithWhere("portal %q parameter $%d", m.DestinationPortal, i+1)
+		}
+	}
+	return values, nil
+}
+
+func decodeParameter(dst *vector.Vector, data []byte, oid uint32, formatCode int16, zone *time.Location) error {
+	isBinary := formatCode == pgproto3.BinaryFormat
+	switch {
+	case data == nil:
+		dst.AppendNull()
+		return nil
+	case oid == pgtype.BPCharOID:
+		// The padding of a character(n) is no part of its value as text.
+		data = bytes.TrimRight(data, " ")
+	case oid == pgtype.JSONOID:
+		// Unlike jsonb, json has one form in both formats.
+		isBinary = false
+	case oid == pgtype.OIDOID && isBinary:
+		if len(data) != 4 {
+			return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "incorrect binary data format for type oid")
+		}
+		dst.AppendInt(int64(binary.BigEndian.Uint32(data)))
+		return nil
+	}
+	if isBinary {
+		return format.BinaryParser(dst.Type)(dst, data)
+	}
+	if err := format.CheckText(data); err != nil {
+		return err
+	}
+	return format.TextParser(dst.Type, zone)(dst, data)
+}
