@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime/debug"
+
+	"github.com/streamdb/streamdb/internal/engine"
+)
+
+const (
+	defaultMemory      = 2048 * megabyte
+	defaultHistorySize = 2048 * megabyte
+	// leastMemory catches a size whose unit was forgotten.
+	leastMemory = megabyte
+	// leastHeadroom is for the batches in flight, whose size does not follow --memory.
+	leastHeadroom = 256 * megabyte
+)
+
+// engineFlags are the flags that serve and run share.
+type engineFlags struct {
+	FilesRoot string `default:"." placeholder:"DIR" help:"The folder that every path in SQL is under (default: the working directory)."`
+	Memory    size   `default:"${memory}" help:"The memory for state and caches. What does not fit stays on disk."`
+}
+
+// open starts an engine with these flags added to options.
+func (f engineFlags) open(options engine.Options) (*engine.Engine, error) {
+	if f.Memory < leastMemory {
+		return nil, fmt.Errorf("--memory is %v, and must be at least %v", f.Memory, leastMemory)
+	}
+	if _, set := os.LookupEnv("GOMEMLIMIT"); !set {
+		debug.SetMemoryLimit(int64(f.Memory + max(f.Memory/4, leastHeadroom)))
+	}
+	options.FilesRoot, options.Memory, options.Version = f.FilesRoot, int64(f.Memory), version()
+	return engine.Open(options)
+}
+
+func newLogger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+}

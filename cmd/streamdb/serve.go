@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"os"
+
+	"github.com/streamdb/streamdb/internal/engine"
+	"github.com/streamdb/streamdb/internal/pgwire"
+	"github.com/streamdb/streamdb/internal/script"
+)
+
+const defaultAddress = "127.0.0.1:5544"
+
+type serveCommand struct {
+	Data        string      `default:"streamdb-data" help:"The data folder. It is created if it is missing."`
+	Listen      string      `default:"${listen}" help:"The loopback address for PostgreSQL clients. Port 0 takes a free port."`
+	HTTP        string      `default:"off" enum:"off" help:"There is no HTTP endpoint, so the only value is off."`
+	Engine      engineFlags `embed:""`
+	HistorySize size        `default:"${history}" help:"The disk space for history that only history_time keeps."`
+	Init        string      `placeholder:"FILE.sql" help:"A script to run at every start, before clients are served."`
+}
+
+// Run serves until a signal comes.
+func (c *serveCommand) Run(ctx context.Context) (err error) {
+	var initial script.Script
+	if c.Init != "" {
+		if initial, err = readScript(ctx, c.Init); err != nil {
+			return err
+		}
+	}
+	// The port is taken first, so that a start that cannot succeed leaves the data alone.
+	listener, err := pgwire.Listen(c.Listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	logger := newLogger(slog.LevelInfo)
+	e, err := c.Engine.open(engine.Options{Dir: c.Data, HistorySize: int64(c.HistorySize), Logger: logger})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, e.Close()) }()
+	if err := runInitial(ctx, e, initial); err != nil {
+		return unlessStopped(ctx, err)
+	}
+	logger.Info("listening", "address", listener.Addr(), "url", pgwire.URL(listener.Addr().String()), "data", c.Data, "version", version())
+	defer logger.Info("shutting down")
+	return serve(ctx, e, listener, logger)
+}
+
+func runInitial(ctx context.Context, e *engine.Engine, initial script.Script) error {
+	runner, err := script.NewRunner(e, script.Table, script.Streams{Out: os.Stdout, Messages: os.Stderr})
+	if err != nil {
+		return err
+	}
+	defer runner.Close()
+	if err := runner.Run(ctx, initial); err != nil {
+		return err
+	}
+	return runner.CheckCommitted()
+}
+
+// serve answers clients until ctx ends, and returns once their sessions are closed.
+func serve(ctx context.Context, e *engine.Engine, listener net.Listener, logger *slog.Logger) error {
+	server := pgwire.NewServer(e, logger)
+	defer server.Shutdown()
+	defer context.AfterFunc(ctx, server.Shutdown)()
+	return server.Serve(listener)
+}
+
+// unlessStopped drops the error of work that a signal has cut short.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
