@@ -1,0 +1,232 @@
+package tests
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/streamdb/streamdb/internal/engine"
+	"github.com/streamdb/streamdb/tests/harness"
+)
+
+func TestSLT(t *testing.T) {
+	paths, err := filepath.Glob("slt/*.slt")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no .slt files: %v", err)
+	}
+	for _, path := range paths {
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".slt"), func(t *testing.T) {
+			t.Parallel()
+			text, err := os.ReadFile(path)
+			if err == nil {
+				err = runSLT(t, string(text))
+			}
+			if err != nil {
+				t.Fatalf("%s, %v", path, err)
+			}
+		})
+	}
+}
+
+func TestSLTRunnerNoticesFaults(t *testing.T) {
+	for text, want := range map[string]string{
+		"statement ok\nSELECT nothing":                             "42703",
+		"statement ok SELECT 2\nSELECT 1":                          "the tag is",
+		"statement error 42703\nSELECT 1":                          "succeeded",
+		"statement error 42601\nSELECT nothing":                    "another error",
+		"statement error 42703 other words\nSELECT nothing":        "another error",
+		"statement error\nSELECT nothing":                          "another error",
+		"query\nSELECT 1\n----\n2":                                 "wrong result",
+		"query\nSELECT 1\n----":                                    "wrong result",
+		"query\nSELECT ''\n----\nNULL":                             "wrong result",
+		"query colnames\nSELECT 1 AS a\n----\nb\n1":                "wrong result",
+		"query sorted\nSELECT 1\n----\n1":                          "unknown option",
+		"notice 01000\nstatement ok\nSELECT 1":                     "no notice",
+		"notice none\nstatement ok\nDROP STREAM IF EXISTS nothing": "unexpected notice",
+		"notice 01000\n\nstatement ok\nSELECT 1":                   "directly above",
+		"restart\nstatement ok\nSELECT 1":                          "do not belong",
+		"# nothing else":                                           "no records",
+		"\n\nhalt":                                                 "line 3: unknown record",
+	} {
+		if err := runSLT(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+// sltRunner runs the records of one file.
+type sltRunner struct {
+	t           *testing.T
+	server      *harness.Server
+	connections map[string]*harness.Conn
+	current     string
+}
+
+func runSLT(t *testing.T, text string) error {
+	records, err := parseRecords(text)
+	if err != nil || len(records) == 0 {
+		return cmp.Or(err, errors.New("no records"))
+	}
+	s := &sltRunner{t: t, server: harness.Start(t, engine.Options{}), connections: map[string]*harness.Conn{}, current: "default"}
+	for _, r := range records {
+		if err := s.run(r); err != nil {
+			return fmt.Errorf("line %d: %w\nin:\n%s", r.line, err, strings.Join(r.body, "\n"))
+		}
+	}
+	return nil
+}
+
+func (s *sltRunner) run(r *record) error {
+	if err := r.checkShape(); err != nil {
+		return err
+	}
+	switch words := strings.Fields(r.argument); {
+	case r.kind == "statement":
+		return cmp.Or(s.statement(r), s.checkNotices(r))
+	case r.kind == "query":
+		return cmp.Or(s.query(r), s.checkNotices(r))
+	case r.kind == "file" && len(words) == 1:
+		s.server.WriteFile(words[0], content(r.body))
+	case r.kind == "file" && len(words) == 2 && words[1] == "append":
+		return appendFile(filepath.Join(s.server.Options.FilesRoot, words[0]), content(r.body))
+	case r.kind == "shared" && len(words) == 2:
+		s.server.WriteFile(words[1], harness.Shared(s.t, words[0]))
+	case r.kind == "connection" && len(words) == 1:
+		s.current = words[0]
+	case r.kind == "restart" && len(words) == 0:
+		s.server.Restart()
+		clear(s.connections)
+	default:
+		return fmt.Errorf("unknown record %q", r.kind+" "+r.argument)
+	}
+	return nil
+}
+
+func (s *sltRunner) conn() *harness.Conn {
+	if s.connections[s.current] == nil {
+		s.connections[s.current] = s.server.Connect()
+	}
+	return s.connections[s.current]
+}
+
+func (s *sltRunner) statement(r *record) error {
+	var result harness.Result
+	var err error
+	if sql := strings.Join(r.body, "\n"); r.after != nil {
+		result.Tag, err = s.conn().CopyIn(sql, content(r.after))
+	} else {
+		result, err = s.conn().Try(sql)
+	}
+	report, _ := errors.AsType[*pgconn.PgError](err)
+	switch outcome, want, _ := strings.Cut(r.argument, " "); {
+	case outcome != "ok" && outcome != "error":
+		return fmt.Errorf("unknown outcome %q", outcome)
+	case outcome == "ok" && err != nil:
+		return errors.New(harness.Explain(err))
+	case outcome == "ok" && want != "" && result.Tag != want:
+		return fmt.Errorf("the tag is %q, want %q", result.Tag, want)
+	case outcome == "error" && err == nil:
+		return fmt.Errorf("the statement succeeded, want %s", want)
+	case outcome == "error" && !matches(report, want):
+		return fmt.Errorf("want %s, got another error: %s", want, harness.Explain(err))
+	}
+	return nil
+}
+
+// matches reports whether an error or a notice is the "SQLSTATE [TEXT]" that is wanted.
+func matches(report *pgconn.PgError, want string) bool {
+	code, text, _ := strings.Cut(want, " ")
+	return report != nil && report.Code == code && strings.Contains(harness.Explain(report), text)
+}
+
+func (s *sltRunner) checkNotices(r *record) error {
+	var got []*pgconn.PgError
+	var spelled strings.Builder
+	for _, notice := range s.conn().Notices() {
+		got = append(got, (*pgconn.PgError)(notice))
+		spelled.WriteString("\n" + harness.Explain((*pgconn.PgError)(notice)))
+	}
+	if slices.Equal(r.notices, []string{"none"}) {
+		if len(got) > 0 {
+			return fmt.Errorf("unexpected notice:%s", &spelled)
+		}
+		return nil
+	}
+	for _, want := range r.notices {
+		i := slices.IndexFunc(got, func(notice *pgconn.PgError) bool { return matches(notice, want) })
+		if i < 0 {
+			return fmt.Errorf("no notice is %s; got:%s", want, &spelled)
+		}
+		got = slices.Delete(got, i, i+1)
+	}
+	return nil
+}
+
+func (s *sltRunner) query(r *record) error {
+	var sorted, named bool
+	for option := range strings.FieldsSeq(r.argument) {
+		if option != "rowsort" && option != "colnames" {
+			return fmt.Errorf("unknown option %q", option)
+		}
+		sorted, named = sorted || option == "rowsort", named || option == "colnames"
+	}
+	result, err := s.fetch(strings.Join(r.body, "\n"))
+	if err != nil {
+		return errors.New(harness.Explain(err))
+	}
+	if named {
+		result.Rows = slices.Insert(result.Rows, 0, result.Columns)
+	}
+	for _, row := range result.Rows {
+		for i, value := range row {
+			row[i] = cmp.Or(strings.ReplaceAll(value, "\n", `\n`), empty)
+		}
+	}
+	got, want := result.Lines(), slices.Clone(r.after)
+	if sorted {
+		for _, lines := range [][]string{got, want} {
+			if named && len(lines) > 0 {
+				lines = lines[1:]
+			}
+			slices.Sort(lines)
+		}
+	}
+	if !slices.Equal(got, want) {
+		return fmt.Errorf("wrong result\ngot:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+	return nil
+}
+
+var startsWithCopy = regexp.MustCompile(`(?i)^\s*COPY\b`)
+
+// fetch returns the result of a query, or the lines of COPY TO STDOUT as rows of one value.
+func (s *sltRunner) fetch(sql string) (result harness.Result, err error) {
+	if !startsWithCopy.MatchString(sql) {
+		if result, err = s.conn().Try(sql); err == nil && result.Columns == nil && len(result.Rows) == 0 {
+			err = fmt.Errorf("%s is not a query", result.Tag)
+		}
+		return result, err
+	}
+	data, err := s.conn().CopyOut(sql)
+	for line := range strings.Lines(data) {
+		result.Rows = append(result.Rows, []string{strings.TrimSuffix(line, "\n")})
+	}
+	return result, err
+}
+
+func appendFile(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}
