@@ -1,0 +1,32 @@
+package main
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/streamdb/streamdb/internal/engine"
+	"github.com/streamdb/streamdb/tests/harness"
+)
+
+// BenchmarkLoad runs the benchmark's load in this process, so that it can be profiled.
+func BenchmarkLoad(b *testing.B) {
+	const files, rows = 6, 1_000_000
+	root := b.TempDir()
+	if _, _, err := generate(filepath.Join(root, "bids"), files, rows, 1); err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		b.StopTimer()
+		server := harness.Start(b, engine.Options{FilesRoot: root, Memory: 2 << 30})
+		conn := server.Connect()
+		conn.Exec(createStream)
+		b.StartTimer()
+		conn.Exec(createView)
+		b.StopTimer()
+		if err := server.Stop(); err != nil {
+			b.Fatal(err)
+		}
+		b.StartTimer()
+	}
+	b.ReportMetric(float64(b.N*files*rows)/b.Elapsed().Seconds(), "rows/s")
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+)
+
+const (
+	megabyte       = 1e6
+	maxResidentMB  = 500
+	timesSpark     = 4
+	fractionDuckDB = 0.4
+)
+
+// compare sorts both results, and reports the first row in which they differ.
+func compare(got, want []string) error {
+	slices.Sort(got)
+	slices.Sort(want)
+	for i := range min(len(got), len(want)) {
+		if got[i] != want[i] {
+			return fmt.Errorf("wrong result: of %d rows, row %d is %s; want %s, of %d rows", len(got), i+1, got[i], want[i], len(want))
+		}
+	}
+	if len(got) != len(want) {
+		return fmt.Errorf("wrong result: %d rows, want %d", len(got), len(want))
+	}
+	return nil
+}
+
+// timed returns the seconds of the rounds that count.
+func (o *outcome) timed() []float64 { return o.Seconds[1:] }
+
+func (o *outcome) median() float64 {
+	sorted := slices.Sorted(slices.Values(o.timed()))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func printRates(out io.Writer, systems []string, outcomes map[string]*outcome, rows int) {
+	t := table.NewWriter()
+	t.AppendHeader(table.Row{"system", "version", "rounds, seconds", "median", "million rows a second"})
+	for _, system := range systems {
+		o := outcomes[system]
+		t.AppendRow(table.Row{
+			system, o.Version, fmt.Sprintf("%.2f", o.timed()), fmt.Sprintf("%.2f", o.median()), fmt.Sprintf("%.2f", float64(rows)/o.median()/1e6),
+		})
+	}
+	fmt.Fprintf(out, "%s\nEach result equals the generator's tally, row for row.\n", t.Render())
+}
+
+// judge prints each target that the systems which ran can decide, and fails if one is missed.
+func judge(out io.Writer, outcomes map[string]*outcome) (err error) {
+	ours := outcomes["streamdb"]
+	if ours == nil {
+		return nil
+	}
+	verdict := func(met bool) string {
+		if met {
+			return "met"
+		}
+		err = errors.New("streamdb missed a target")
+		return "MISSED"
+	}
+	for _, target := range []struct {
+		peer  string
+		ratio float64
+	}{{"spark", timesSpark}, {"duckdb", fractionDuckDB}} {
+		if theirs := outcomes[target.peer]; theirs != nil {
+			ratio := theirs.median() / ours.median()
+			fmt.Fprintf(out, "streamdb runs at %.2fx %s; the target is at least %gx: %s\n", ratio, target.peer, target.ratio, verdict(ratio >= target.ratio))
+		}
+	}
+	peak := float64(ours.peakBytes) / megabyte
+	fmt.Fprintf(out, "streamdb peaks at %.0f MB resident; the target is under %d MB: %s\n", peak, maxResidentMB, verdict(peak < maxResidentMB))
+	return err
+}

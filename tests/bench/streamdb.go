@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/streamdb/streamdb/tests/harness"
+)
+
+const (
+	createStream = `
+CREATE STREAM bids (
+  auction bigint, bidder bigint, price bigint, channel text, date_time timestamp,
+  WATERMARK FOR date_time AS date_time - INTERVAL '2 seconds'
+) WITH (connector = 'file', path = 'bids/*.json', format = 'json', max_files_per_batch = 1)`
+
+	createView = `
+CREATE MATERIALIZED VIEW totals AS
+SELECT window_start, window_end, auction, count(*) AS bids, sum(price) AS total
+FROM TUMBLE(bids, date_time, INTERVAL '10 seconds')
+GROUP BY window_start, window_end, auction`
+
+	selectResult = `
+SELECT extract(epoch FROM window_start)::bigint::text || ',' || auction::text || ',' || bids::text || ',' || total::text
+FROM totals`
+)
+
+func (b *benchmark) runStreamdb(ctx context.Context) (*outcome, error) {
+	version, err := harness.Command(b.Streamdb, "version").Output()
+	if err != nil {
+		return nil, err
+	}
+	o := &outcome{Version: strings.Fields(string(version))[1]}
+	for range 1 + b.Rounds {
+		if err := b.streamdbRound(ctx, o); err != nil {
+			return nil, err
+		}
+	}
+	return o, nil
+}
+
+// streamdbRound uses a new server on a new folder. Only its folders and its port are not the defaults.
+func (b *benchmark) streamdbRound(ctx context.Context, o *outcome) (err error) {
+	data, err := os.MkdirTemp(b.dir, "streamdb-")
+	if err != nil {
+		return err
+	}
+	server, err := harness.Launch(harness.Command(b.Streamdb, "serve", "--listen", "127.0.0.1:0", "--data", data, "--files-root", b.dir))
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err = errors.Join(err, server.Stop()); err != nil {
+			err = fmt.Errorf("%w\nthe server's output:\n%s", err, server.Output())
+		}
+	}()
+	conn, err := pgx.Connect(ctx, server.URL)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, createStream); err != nil {
+		return err
+	}
+	start := time.Now()
+	if _, err := conn.Exec(ctx, createView); err != nil {
+		return err
+	}
+	o.Seconds = append(o.Seconds, time.Since(start).Seconds())
+	peak, err := peakResident(server.PID())
+	if err != nil {
+		return err
+	}
+	o.peakBytes = max(o.peakBytes, peak)
+	o.rows, err = b.streamdbResult(ctx, conn)
+	return err
+}
+
+// streamdbResult pauses the view first, so that work which CREATE had left undone shows as missing rows.
+func (b *benchmark) streamdbResult(ctx context.Context, conn *pgx.Conn) ([]string, error) {
+	if _, err := conn.Exec(ctx, "ALTER MATERIALIZED VIEW totals PAUSE"); err != nil {
+		return nil, err
+	}
+	var lastBatch int
+	if err := conn.QueryRow(ctx, "SELECT last_batch_id FROM sys.views").Scan(&lastBatch); err != nil {
+		return nil, err
+	}
+	if lastBatch+1 < b.Files {
+		return nil, fmt.Errorf("it took %d files in %d batches", b.Files, lastBatch+1)
+	}
+	rows, _ := conn.Query(ctx, selectResult) // CollectRows returns the error.
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
+// peakResident reads Linux's high-water mark. That of getrusage would include the parent's memory.
+func peakResident(pid int) (int64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return 0, fmt.Errorf("measuring memory needs Linux: %w", err)
+	}
+	_, field, _ := strings.Cut(string(status), "VmHWM:")
+	var kilobytes int64
+	if _, err := fmt.Sscan(field, &kilobytes); err != nil {
+		return 0, fmt.Errorf("reading VmHWM: %w", err)
+	}
+	return kilobytes << 10, nil
+}
