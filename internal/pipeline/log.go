@@ -73,4 +73,3 @@ func latest(a, b operators.Watermarks) operators.Watermarks {
 	}
 	return merged
 }
-
