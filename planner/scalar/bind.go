@@ -3,7 +3,6 @@ package scalar
 import (
 	"math"
 	"math/big"
-	"regexp"
 	"strings"
 
 	pg "github.com/sqlc-dev/oliphant"
@@ -152,9 +151,8 @@ func number(text string) (expr.Expr, error) {
 }
 
 func (b *binder) cast(cast *pg.TypeCast) (expr.Expr, error) {
-	if text, ok := intervalWithUnit(cast); ok {
-		quoted := &expr.Const{Value: vector.OfStrings(types.Unknown, text), Literal: &expr.Literal{Location: Location(cast.Arg)}}
-		return b.functions.Cast(quoted, types.Interval, functions.Explicit)
+	if isQualifiedInterval(cast) {
+		return qualifiedInterval(cast)
 	}
 	to, err := TypeOf(cast.TypeName)
 	if err != nil {
@@ -165,21 +163,6 @@ func (b *binder) cast(cast *pg.TypeCast) (expr.Expr, error) {
 		return nil, err
 	}
 	return b.functions.Cast(arg, to, functions.Explicit)
-}
-
-// intervalUnits holds the modifier that the grammar gives to each single field of an interval.
-var intervalUnits = map[int32]string{1 << 1: "month", 1 << 2: "year", 1 << 3: "day", 1 << 10: "hour", 1 << 11: "minute", 1 << 12: "second"}
-
-var plainNumber = regexp.MustCompile(`^[+-]?\d+(\.\d+)?$`)
-
-// intervalWithUnit rewrites the standard's INTERVAL '10' MINUTE as '10 minute'.
-func intervalWithUnit(cast *pg.TypeCast) (text string, ok bool) {
-	t, text := cast.TypeName, cast.Arg.GetAConst().GetSval().GetSval()
-	if len(t.Typmods) != 1 || len(t.ArrayBounds) > 0 || lastName(t.Names) != "interval" || !plainNumber.MatchString(text) {
-		return "", false
-	}
-	unit := intervalUnits[t.Typmods[0].GetAConst().GetIval().GetIval()]
-	return text + " " + unit, unit == "second" || unit != "" && !strings.Contains(text, ".")
 }
 
 func (b *binder) collate(clause *pg.CollateClause) (expr.Expr, error) {

@@ -51,7 +51,7 @@ i = ANY (ARRAY['1']); i = ANY (ARRAY[1, true]); i + ANY (ARRAY[1]); i = ANY (ARR
 
 const unsupported = `
 (SELECT 1); EXISTS (SELECT 1); i IN (SELECT 1); ARRAY[1]; (1, 2); (i, i) = (1, 2); (s)[1]; sum(i) OVER (); i = ANY ('{1}'); B'101'
-1::serial; s::char(2); s::json; s::uuid; s::int[]; s::timetz; s::bytea; s::interval day; INTERVAL '1.5' HOUR; INTERVAL '1:2' HOUR TO MINUTE
+1::serial; s::char(2); s::json; s::uuid; s::int[]; s::timetz; s::bytea; s::interval day; s::interval(2)
 current_time; s COLLATE "en_US"; concat(VARIADIC s); string_agg(s, ','); clock_timestamp(); xmlconcat(s); current_setting(s); grouping(i)
 `
 
@@ -83,7 +83,9 @@ func TestBindingMatchesPostgreSQL(t *testing.T) {
 		for unit := range strings.FieldsSeq("YEAR MONTH DAY HOUR MINUTE SECOND") {
 			table.Check(t, "INTERVAL '-100' "+unit+" * 1")
 		}
-		table.Check(t, "INTERVAL '1.5' SECOND * 1")
+		table.Check(t, "INTERVAL '1.5' SECOND * 1", "INTERVAL '1.5' HOUR * 1", "INTERVAL '1 2' DAY TO HOUR * 1", "INTERVAL '1:2' HOUR TO MINUTE * 1",
+			"INTERVAL '1:2.345' MINUTE TO SECOND(2) * 1", "INTERVAL(1) '1.25 s' * 1", "'1-2'::interval year to month * 1",
+			"INTERVAL '1 2:03:04' DAY TO MINUTE * 1", "INTERVAL 'x' DAY", `'1'::"interval"(5)`, `'1'::"interval"(8, 1, 1)`)
 	})
 	t.Run("clock", func(t *testing.T) {
 		for _, value := range lines("now(); transaction_timestamp(); current_timestamp; current_timestamp(2); current_date; localtime(0); localtimestamp") {

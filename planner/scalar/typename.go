@@ -59,11 +59,9 @@ func typeOf(written *pg.TypeName) (types.Type, error) {
 	case len(written.Typmods) == 0:
 		return t, nil
 	}
-	modifiers := make([]int, len(written.Typmods))
-	for i, node := range written.Typmods {
-		if modifiers[i], err = modifierOf(node); err != nil {
-			return t, err
-		}
+	modifiers, err := modifiersOf(written)
+	if err != nil {
+		return t, err
 	}
 	return modify(t, modifiers)
 }
@@ -84,6 +82,16 @@ func undefinedType(name string) error {
 		"boolean", "smallint", "integer", "bigint", "real", "double precision", "numeric", "text", "varchar",
 		"date", "time", "timestamp", "timestamptz", "interval", "jsonb",
 	})
+}
+
+func modifiersOf(written *pg.TypeName) (modifiers []int, err error) {
+	modifiers = make([]int, len(written.Typmods))
+	for i, node := range written.Typmods {
+		if modifiers[i], err = modifierOf(node); err != nil {
+			return nil, err
+		}
+	}
+	return modifiers, nil
 }
 
 func modifierOf(node *pg.Node) (int, error) {
@@ -139,7 +147,7 @@ func modify(t types.Type, modifiers []int) (types.Type, error) {
 		return t.WithPrecision(min(n, maxTimePrecision)), nil
 	case types.Interval:
 		return t, sqlerr.Unsupported("an interval type with fields or a precision").
-			WithHint("Write the unit inside the quotes, as in INTERVAL '10 minutes'.")
+			WithHint("Use plain interval. Only a literal takes fields, as in INTERVAL '10' MINUTE.")
 	}
 	return t, sqlerr.New(sqlerr.SyntaxError, `type modifier is not allowed for type "%s"`, t.CatalogName())
 }
