@@ -17,7 +17,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	pg "github.com/sqlc-dev/oliphant"
 
-	"github.com/streamdb/streamdb/internal/pgtest"
 	"github.com/streamdb/streamdb/planner/scalar"
 	"github.com/streamdb/streamdb/sql/expr"
 	"github.com/streamdb/streamdb/sql/format"
@@ -28,7 +27,7 @@ import (
 // Null stands for NULL among a column's values.
 const Null = `\N`
 
-// Oracle is a connection to PostgreSQL. Starting one takes about a second, so subtests share it.
+// Oracle is a connection to PostgreSQL. Its tables and settings are its own.
 type Oracle struct {
 	// Messages makes Check compare the message, hint and position of errors, and not only the SQLSTATE.
 	Messages bool
@@ -40,10 +39,10 @@ type Oracle struct {
 	tables int
 }
 
-// Start runs PostgreSQL until the test ends.
+// Start connects to PostgreSQL until the test ends. The package's TestMain must call Main.
 func Start(tb testing.TB) *Oracle {
 	tb.Helper()
-	conn, err := pgconn.Connect(tb.Context(), pgtest.Start(tb))
+	conn, err := pgconn.Connect(tb.Context(), serverURL(tb))
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -138,7 +137,7 @@ func (o *Oracle) Rows(tb testing.TB, columns ...Column) *Table {
 			rows[row] += ", " + Quote(column.Values[row])
 		}
 	}
-	o.Query(tb, fmt.Sprintf("CREATE TABLE %s (%s); INSERT INTO %[1]s VALUES (%[3]s)", t.name, definition, strings.Join(rows, "), (")))
+	o.Query(tb, fmt.Sprintf("CREATE TEMPORARY TABLE %s (%s); INSERT INTO %[1]s VALUES (%[3]s)", t.name, definition, strings.Join(rows, "), (")))
 	return t
 }
 
