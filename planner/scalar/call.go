@@ -15,8 +15,6 @@ import (
 // maxArguments is PostgreSQL's limit for one call.
 const maxArguments = 100
 
-const tooManyArguments sqlerr.Code = "54023"
-
 func (b *binder) call(call *pg.FuncCall) (expr.Expr, error) {
 	name, err := builtinName(call.Funcname)
 	switch {
@@ -27,7 +25,7 @@ func (b *binder) call(call *pg.FuncCall) (expr.Expr, error) {
 	case call.FuncVariadic:
 		return nil, sqlerr.Unsupported("VARIADIC")
 	case len(call.Args) > maxArguments:
-		return nil, sqlerr.New(tooManyArguments, "cannot pass more than %d arguments to a function", maxArguments)
+		return nil, sqlerr.New(sqlerr.TooManyArguments, "cannot pass more than %d arguments to a function", maxArguments)
 	case b.scope != nil:
 		if e, err := b.scope.Aggregate(name, call); e != nil || err != nil {
 			return e, err

@@ -1,8 +1,6 @@
 package expr
 
 import (
-	"bytes"
-	"math"
 	"slices"
 
 	"github.com/streamdb/streamdb/sql/types"
@@ -41,7 +39,7 @@ func sameOperation(a, b Expr) bool {
 		return ok && a.Index == b.Index
 	case *Const:
 		b, ok := b.(*Const)
-		return ok && identical(a.Value, b.Value)
+		return ok && vector.Identical(a.Value, 0, b.Value, 0)
 	case *Call:
 		b, ok := b.(*Call)
 		return ok && a.Name == b.Name && a.Syntax == b.Syntax
@@ -63,21 +61,6 @@ func sameOperation(a, b Expr) bool {
 func is[T Expr](e Expr) bool {
 	_, ok := e.(T)
 	return ok
-}
-
-// identical compares the first rows of two vectors of one type, bit for bit.
-func identical(a, b *vector.Vector) bool {
-	if a.IsNull(0) || b.IsNull(0) {
-		return a.IsNull(0) == b.IsNull(0)
-	}
-	switch a.Type.Form() {
-	case types.FormInt:
-		return a.Ints[0] == b.Ints[0]
-	case types.FormFloat:
-		return math.Float64bits(a.Floats[0]) == math.Float64bits(b.Floats[0])
-	default:
-		return bytes.Equal(a.Bytes(0), b.Bytes(0))
-	}
 }
 
 // mirrored maps a comparison to the one that holds with its operands exchanged.

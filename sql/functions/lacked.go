@@ -20,7 +20,7 @@ var lackedFunctions = strings.Fields(`
 	convert convert_from convert_to decode encode format is_normalized normalize parse_ident quote_ident quote_literal
 	quote_nullable regexp_count regexp_instr regexp_match regexp_matches regexp_replace regexp_split_to_array
 	regexp_split_to_table regexp_substr sha224 sha256 sha384 sha512 similar_to_escape string_to_array string_to_table
-	to_ascii to_char to_number unistr gen_random_uuid to_tsquery to_tsvector
+	to_ascii to_number unistr gen_random_uuid to_tsquery to_tsvector
 	clock_timestamp statement_timestamp timeofday overlaps pg_sleep
 	array_append array_cat array_length array_position array_to_json array_to_string array_upper cardinality
 	generate_series generate_subscripts unnest

@@ -10,8 +10,6 @@ import (
 	"github.com/streamdb/streamdb/sql/vector"
 )
 
-const invalidArgumentForWidthBucket sqlerr.Code = "2201G"
-
 const radiansPerDegree = math.Pi / 180
 
 var (
@@ -143,7 +141,7 @@ func floatBuckets(f *expr.Frame) {
 }
 
 func floatBucket(x, from, to float64, count int64) (int64, error) {
-	invalid := func(why string) (int64, error) { return 0, sqlerr.New(invalidArgumentForWidthBucket, "%s", why) }
+	invalid := func(why string) (int64, error) { return 0, sqlerr.New(sqlerr.InvalidArgumentForBucket, "%s", why) }
 	switch {
 	case count <= 0:
 		return invalid("count must be greater than zero")

@@ -12,8 +12,6 @@ import (
 	"github.com/streamdb/streamdb/sql/sqlerr"
 )
 
-const invalidRegularExpression sqlerr.Code = "2201B"
-
 // maxRepetition is the greatest count that PostgreSQL takes in {m,n}.
 const maxRepetition = 255
 
@@ -58,7 +56,7 @@ func unsupportedRegex(what string) error {
 }
 
 func invalidRegex(why string) error {
-	return sqlerr.New(invalidRegularExpression, "invalid regular expression: %s", why)
+	return sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression: %s", why)
 }
 
 // regexTranslator copies only the constructs that it knows to mean the same in both dialects.
