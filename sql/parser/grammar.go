@@ -15,6 +15,8 @@ var unsupportedStatements = [][]string{
 	{"CREATE", "SECRET"}, {"ALTER", "SECRET"}, {"DROP", "SECRET"},
 	{"CREATE", "OR", "REPLACE", "STREAM"}, {"CREATE", "OR", "REPLACE", "MATERIALIZED", "VIEW"},
 	{"BACKUP"},
+	// Its tree would be taken for that of ALTER STREAM.
+	{"ALTER", "FOREIGN", "TABLE"},
 }
 
 // statement reads the whole run, and returns what Statement.Node holds.
@@ -117,7 +119,18 @@ func (c *cursor) drop(drop *Drop) (*Drop, error) {
 	return drop, c.expectEnd()
 }
 
-func (c *cursor) alterStream() (*AdvanceWatermark, error) {
+// actionIs reports whether the run is "[IF EXISTS] name" and then the word.
+func (c *cursor) actionIs(word string) bool {
+	ahead := *c
+	ahead.accept("IF", "EXISTS")
+	_, err := ahead.name()
+	return err == nil && ahead.hasAt(0, word)
+}
+
+func (c *cursor) alterStream() (any, error) {
+	if c.actionIs("RENAME") || c.actionIs("ADD") {
+		return c.alterStreamColumns()
+	}
 	if err := c.refuse("ALTER STREAM", "IF EXISTS"); err != nil {
 		return nil, err
 	}
@@ -125,7 +138,7 @@ func (c *cursor) alterStream() (*AdvanceWatermark, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.refuse("ALTER STREAM ...", "ADD", "ALTER", "DROP", "OWNER", "RENAME", "RESET", "SET"); err != nil {
+	if err := c.refuse("ALTER STREAM ...", "ALTER", "DROP", "OWNER", "RESET", "SET"); err != nil {
 		return nil, err
 	}
 	if err := c.expect("ADVANCE", "WATERMARK", "TO"); err != nil {
@@ -135,7 +148,33 @@ func (c *cursor) alterStream() (*AdvanceWatermark, error) {
 	return &AdvanceWatermark{Stream: name, To: to}, err
 }
 
-func (c *cursor) alterView() (*AlterView, error) {
+// alterStreamColumns reads RENAME and ADD COLUMN, as PostgreSQL does for a foreign table.
+func (c *cursor) alterStreamColumns() (*pg.Node, error) {
+	for i, t := range c.tokens {
+		if c.hasAt(i, "ADD", "WATERMARK", "FOR") {
+			return nil, sqlerr.Unsupported("ALTER STREAM ... ADD WATERMARK").At(t.start)
+		}
+	}
+	location := c.location()
+	node, err := c.postgres("ALTER FOREIGN TABLE ", "")
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range node.GetAlterTableStmt().GetCmds() {
+		switch command := item.GetAlterTableCmd(); {
+		case command.Def.GetConstraint() != nil:
+			return nil, RefuseConstraint(command.Def.GetConstraint(), "on a stream")
+		case command.Subtype != pg.AlterTableType_AT_AddColumn:
+			return nil, sqlerr.Unsupported("ALTER STREAM with ADD COLUMN and another action").At(location)
+		}
+	}
+	return node, nil
+}
+
+func (c *cursor) alterView() (any, error) {
+	if c.actionIs("RENAME") {
+		return c.postgres("ALTER MATERIALIZED VIEW ", "")
+	}
 	if err := c.refuse("ALTER MATERIALIZED VIEW", "IF EXISTS", "ALL IN TABLESPACE"); err != nil {
 		return nil, err
 	}
@@ -144,13 +183,13 @@ func (c *cursor) alterView() (*AlterView, error) {
 		return nil, err
 	}
 	err = c.refuse("ALTER MATERIALIZED VIEW ...",
-		"RESUME SKIP", "REBUILD", "SET", "AS", "RESET", "RENAME", "OWNER", "ALTER", "CLUSTER", "DEPENDS", "NO DEPENDS")
+		"RESUME SKIP", "REBUILD", "SET", "AS", "RESET", "OWNER", "ALTER", "CLUSTER", "DEPENDS", "NO DEPENDS")
 	if err != nil {
 		return nil, err
 	}
 	pause := c.accept("PAUSE")
 	if !pause && !c.accept("RESUME") {
-		return nil, c.syntaxError(0).WithHint("Expected PAUSE or RESUME.")
+		return nil, c.syntaxError(0).WithHint("Expected PAUSE, RESUME or RENAME.")
 	}
 	return &AlterView{Name: name, Pause: pause}, c.expectEnd()
 }

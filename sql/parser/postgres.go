@@ -32,7 +32,7 @@ func (c *cursor) postgres(prefix, suffix string) (*pg.Node, error) {
 	}
 	node := tree.Stmts[0].Stmt
 	if shift != 0 {
-		shiftLocations(reflect.ValueOf(node), shift, map[*int32]bool{})
+		shiftLocations(node, shift)
 	}
 	return node, nil
 }
@@ -111,16 +111,28 @@ func (c *cursor) subqueryError(i int) error {
 	return rest.expect(")")
 }
 
-// shiftLocations adds shift to each known location under v. A tree may share subtrees, hence seen.
-func shiftLocations(v reflect.Value, shift int32, seen map[*int32]bool) {
+// shiftLocations adds shift to each known location in a tree, which may share subtrees.
+func shiftLocations(tree *pg.Node, shift int32) {
+	seen := map[*int32]bool{}
+	visitLocations(reflect.ValueOf(tree), func(field string, location *int32) {
+		// The bounds of a list are 0 where there is none.
+		if known := *location > 0 || *location == 0 && strings.HasSuffix(field, "Location"); known && !seen[location] {
+			seen[location] = true
+			*location += shift
+		}
+	})
+}
+
+// visitLocations visits each field under v that holds an offset in the text.
+func visitLocations(v reflect.Value, visit func(field string, location *int32)) {
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface:
 		if !v.IsNil() {
-			shiftLocations(v.Elem(), shift, seen)
+			visitLocations(v.Elem(), visit)
 		}
 	case reflect.Slice:
 		for i := range v.Len() {
-			shiftLocations(v.Index(i), shift, seen)
+			visitLocations(v.Index(i), visit)
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
@@ -129,20 +141,17 @@ func shiftLocations(v reflect.Value, shift int32, seen map[*int32]bool) {
 				continue
 			}
 			if location, ok := field.Addr().Interface().(*int32); !ok {
-				shiftLocations(field, shift, seen)
-			} else if !seen[location] && isKnownLocation(v.Type().Field(i).Name, *location) {
-				seen[location] = true
-				*location += shift
+				visitLocations(field, visit)
+			} else if name := v.Type().Field(i).Name; isLocation(name) {
+				visit(name, location)
 			}
 		}
 	default:
 	}
 }
 
-// isKnownLocation reports whether a field holds an offset. The bounds of a list are 0 where there is none.
-func isKnownLocation(field string, value int32) bool {
-	return value >= 0 && strings.HasSuffix(field, "Location") ||
-		value > 0 && (strings.HasSuffix(field, "ListStart") || strings.HasSuffix(field, "ListEnd"))
+func isLocation(field string) bool {
+	return strings.HasSuffix(field, "Location") || strings.HasSuffix(field, "ListStart") || strings.HasSuffix(field, "ListEnd")
 }
 
 // expression reads the rest of the run as one expression.

@@ -24,16 +24,24 @@ func Parse(text string) ([]*Statement, error) {
 
 // ParseName parses the name of a relation, which may be qualified and quoted.
 func ParseName(text string) (Name, error) {
-	tokens, _, failure := scan(text)
-	if failure != nil {
-		return Name{}, failure
+	c, err := cursorOver(text)
+	if err != nil {
+		return Name{}, err
 	}
-	c := &cursor{text: text, tokens: tokens, after: token{start: int32(len(text)), end: int32(len(text))}}
 	name, err := c.name()
 	if err != nil {
 		return Name{}, err
 	}
 	return name, c.expectEnd()
+}
+
+// cursorOver returns the run of all of a text's tokens.
+func cursorOver(text string) (*cursor, error) {
+	tokens, _, failure := scan(text)
+	if failure != nil {
+		return nil, failure
+	}
+	return &cursor{text: text, tokens: tokens, after: token{start: int32(len(text)), end: int32(len(text))}}, nil
 }
 
 // Piece is a statement that has not been parsed yet.

@@ -51,13 +51,15 @@ type CreateStream struct {
 	Options   []options.Option
 }
 
-// ColumnDefinition is one column of a CreateStream.
+// ColumnDefinition is one column of a stream or table.
 type ColumnDefinition struct {
 	Identifier
 	Type    *pg.TypeName
 	NotNull bool
 	// At most one of Default and Generated is set.
 	Default, Generated *pg.Node
+	// Keys are its PRIMARY KEY clauses. A stream's columns have none.
+	Keys []*pg.Constraint
 }
 
 // Watermark is WATERMARK FOR Column AS Expr.
