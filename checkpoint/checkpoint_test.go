@@ -75,11 +75,15 @@ func TestTransactionsOfAnySizeAreAtomicAndDurable(t *testing.T) {
 				written[key] = strings.Repeat(fmt.Sprint(round), random.IntN(400))
 				w.Set([]byte(key), []byte(written[key]))
 			}
-			must(t, txn.Write(&w))
+			if must(t, txn.Write(&w)); round%3 == 0 && random.IntN(50) == 0 {
+				must(t, txn.Expose())
+			}
 		}
 		if txn.overflow != nil {
 			overflowed++
-			must(t, txn.Overflow())
+		}
+		if txn.overflow != nil || round%3 == 0 {
+			must(t, txn.Expose())
 			expect(t, txn, written)
 		}
 		old := committed

@@ -26,11 +26,11 @@ func (t *Txn) Commit() error {
 	defer t.mu.Unlock()
 	var err error
 	switch {
-	case t.overflow == nil && len(t.buffer) == 0 && len(t.dropPrefixes) == 0:
+	case t.overflow == nil && t.exposed == nil && len(t.buffer) == 0 && len(t.dropPrefixes) == 0:
 		return nil
 	case t.db.options.ReadOnly:
 		return ErrReadOnly
-	case t.overflow == nil:
+	case t.overflow == nil && t.exposed == nil:
 		err = t.applyBuffer()
 	default:
 		err = t.ingestOverflow()
