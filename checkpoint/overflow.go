@@ -1,0 +1,122 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// Overflow moves the buffered writes to disk, where later iterators see them.
+func (t *Txn) Overflow() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.drainBuffer()
+}
+
+// Expose is Overflow, but keeps the writes in memory while they fit. It is for a transaction that
+// only one goroutine reads and writes.
+func (t *Txn) Expose() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.overflow != nil || t.exposed != nil && t.exposed.Len() > t.db.bufferSize()/4 {
+		return t.drainBuffer()
+	}
+	if t.exposed == nil {
+		t.exposed = t.db.pebble.NewIndexedBatch()
+	}
+	var err error
+	for _, w := range t.buffer {
+		err = errors.Join(err, mark(t.exposed, w))
+	}
+	t.buffer, t.buffered = nil, 0
+	return storageError(err)
+}
+
+func (t *Txn) drainBuffer() error {
+	if t.overflow == nil {
+		if err := t.openOverflow(); err != nil {
+			return storageError(err)
+		}
+	}
+	for _, w := range t.buffer {
+		batch := t.overflow.NewBatchWithSize(w.Size() + 2*int(w.batch.Count()))
+		if err := errors.Join(mark(batch, w), batch.Commit(pebble.NoSync), batch.Close()); err != nil {
+			return storageError(err)
+		}
+	}
+	t.buffer, t.buffered = nil, 0
+	return nil
+}
+
+func (t *Txn) openOverflow() (err error) {
+	settings := t.db.pebbleOptions()
+	settings.DisableWAL = true
+	settings.FS = unsyncedFS{settings.FS}
+	t.overflowDir = settings.FS.PathJoin(t.db.scratchDir, strconv.FormatUint(t.db.scratchIDs.Add(1), 10))
+	if t.overflow, err = pebble.Open(t.overflowDir, settings); err != nil || t.exposed == nil {
+		return err
+	}
+	// Iterators may still be reading the exposed batch, so it is left to the garbage collector.
+	batch, exposed := t.overflow.NewBatch(), t.exposed
+	t.exposed = nil
+	return errors.Join(batch.Apply(exposed, nil), batch.Commit(pebble.NoSync), batch.Close())
+}
+
+// mark copies writes into a batch, each as a value that says whether it is a deletion.
+func mark(batch *pebble.Batch, w *Writes) error {
+	var marked []byte
+	for reader := w.batch.Reader(); ; {
+		kind, key, value, ok, err := reader.Next()
+		if !ok {
+			return err
+		}
+		marked = append(marked[:0], overflowDeleted)
+		if kind == pebble.InternalKeyKindSet {
+			marked = append(append(marked[:0], overflowSet), value...)
+		}
+		if err := batch.Set(key, marked, nil); err != nil {
+			return err
+		}
+	}
+}
+
+// Overflowed iterates over the overflowed or exposed writes alone, deletions included.
+func (t *Txn) Overflowed(lower, upper []byte) *Iterator {
+	it := &Iterator{showDeleted: true}
+	t.attachOverflow(it, lower, upper)
+	return it
+}
+
+func (t *Txn) attachOverflow(it *Iterator, lower, upper []byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case it.err != nil:
+	case t.overflow != nil:
+		it.overflow, it.err = t.overflow.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
+	case t.exposed != nil:
+		it.overflow, it.err = t.exposed.NewBatchOnlyIter(context.Background(), &pebble.IterOptions{LowerBound: lower, UpperBound: upper})
+	}
+}
+
+// unsyncedFS spares files that no recovery reads the cost of fsync.
+type unsyncedFS struct{ vfs.FS }
+
+func (u unsyncedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	file, err := u.FS.Create(name, category)
+	return unsyncedFile{file}, err
+}
+
+func (u unsyncedFS) OpenDir(name string) (vfs.File, error) {
+	file, err := u.FS.OpenDir(name)
+	return unsyncedFile{file}, err
+}
+
+type unsyncedFile struct{ vfs.File }
+
+func (unsyncedFile) Sync() error                { return nil }
+func (unsyncedFile) SyncData() error            { return nil }
+func (unsyncedFile) SyncTo(int64) (bool, error) { return true, nil }
