@@ -46,7 +46,6 @@ func init() {
 		define(name, two, types.Float8, map2(floatPower))
 	}
 	define("atan2", two, types.Float8, map2(func(y, x float64) (float64, error) { return math.Copysign(math.Atan2(y, x), y), nil }))
-	define("width_bucket", takes(types.Float8, types.Float8, types.Float8, types.Int4), types.Int4, floatBuckets)
 	define("pi", nil, types.Float8, func(f *expr.Frame) { f.Out.Floats = vector.OfFloats(types.Float8, math.Pi).Repeat(0, f.Len).Floats })
 	register(overload{name: "random", result: types.Float8, volatile: true, kernel: func(f *expr.Frame) {
 		fill(f, func(int) (float64, error) { return rand.Float64(), nil })
@@ -133,36 +132,4 @@ func floatPower(x, y float64) (float64, error) {
 		result = -result
 	}
 	return checkRange(result, false, false)
-}
-
-func floatBuckets(f *expr.Frame) {
-	x, from, to, count := operandOf[float64](f, 0), operandOf[float64](f, 1), operandOf[float64](f, 2), operandOf[int64](f, 3)
-	fill(f, func(row int) (int64, error) { return floatBucket(x.at(row), from.at(row), to.at(row), count.at(row)) })
-}
-
-func floatBucket(x, from, to float64, count int64) (int64, error) {
-	invalid := func(why string) (int64, error) { return 0, sqlerr.New(sqlerr.InvalidArgumentForBucket, "%s", why) }
-	switch {
-	case count <= 0:
-		return invalid("count must be greater than zero")
-	case math.IsNaN(x) || math.IsNaN(from) || math.IsNaN(to):
-		return invalid("operand, lower bound, and upper bound cannot be NaN")
-	case !isFinite(from) || !isFinite(to):
-		return invalid("lower and upper bounds must be finite")
-	case from == to:
-		return invalid("lower bound cannot equal upper bound")
-	case from > to:
-		x, from, to = -x, -from, -to
-	}
-	switch {
-	case x < from:
-		return 0, nil
-	case x >= to:
-		return int4Width.check(count + 1)
-	}
-	bucket := float64(count)*(x-from)/(to-from) + 1
-	if !isFinite(bucket) || !isFinite(to-from) {
-		return 0, errFloatOverflow
-	}
-	return int4Width.check(int64(bucket))
 }

@@ -32,6 +32,8 @@ func TestNumeric(t *testing.T) {
 	column := func(name string, sample int) exprtest.Column {
 		return exprtest.Col(name, numberSamples[sample].typeName, append(strings.Fields(numberSamples[sample].values), exprtest.Null)...)
 	}
+	// Floats would put these in a neighbouring bucket.
+	o.Check(t, "width_bucket(0.29, 0, 1, 100)", "width_bucket(0.99999999999999999999, 0, 1, 1)")
 	const numerics, exacts = 7, 10
 	for i := range numberSamples {
 		one := o.Table(t, column("a", i))
@@ -47,6 +49,8 @@ func TestNumeric(t *testing.T) {
 			continue
 		}
 		one.Check(t, "+a", "-a", "@a", "round(a, 1)", "round(a, -2)", "trunc(a, 30)", "a ^ 2", "power(a, 0.5)", "pow(a, -1)", "log(2, a)")
+		one.Check(t, "width_bucket(a, -3, 13, 1600)", "width_bucket(a, 13, -3, 7)", "width_bucket(a, 1, a, 2147483647)", "width_bucket(a, a, 0, 2)",
+			"width_bucket(a, 0, 1, 0)")
 		for name := range strings.FieldsSeq("abs sign ceil ceiling floor round trunc scale min_scale trim_scale sqrt exp ln log log10") {
 			one.Check(t, name+"(a)")
 		}
