@@ -22,6 +22,12 @@ type binder struct {
 	functions *functions.Context
 	// symmetric counts the BETWEEN SYMMETRICs whose bounds are being bound.
 	symmetric int
+	// sets lists the set-returning calls that have been bound.
+	sets []*pg.FuncCall
+}
+
+func newBinder(env *Env, scope Scope) *binder {
+	return &binder{env: env, scope: scope, functions: env.Functions()}
 }
 
 func (b *binder) bind(node *pg.Node) (expr.Expr, error) {
@@ -61,9 +67,9 @@ func (b *binder) dispatch(node *pg.Node) (expr.Expr, error) {
 	case *pg.Node_BooleanTest:
 		return b.booleanTest(n.BooleanTest)
 	case *pg.Node_CaseExpr:
-		return b.caseWhen(n.CaseExpr)
+		return b.withoutSets("CASE", func() (expr.Expr, error) { return b.caseWhen(n.CaseExpr) })
 	case *pg.Node_CoalesceExpr:
-		return b.coalesce(n.CoalesceExpr)
+		return b.withoutSets("COALESCE", func() (expr.Expr, error) { return b.coalesce(n.CoalesceExpr) })
 	case *pg.Node_MinMaxExpr:
 		return b.extreme(n.MinMaxExpr)
 	case *pg.Node_FuncCall:
@@ -72,22 +78,22 @@ func (b *binder) dispatch(node *pg.Node) (expr.Expr, error) {
 		return b.keyword(n.SqlvalueFunction)
 	case *pg.Node_CollateClause:
 		return b.collate(n.CollateClause)
+	case *pg.Node_SubLink:
+		return b.subquery(n.SubLink)
+	case *pg.Node_GroupingFunc:
+		return b.grouping(n.GroupingFunc)
 	}
 	return nil, refusal(node)
 }
 
 func refusal(node *pg.Node) error {
 	switch node.GetNode().(type) {
-	case *pg.Node_SubLink:
-		return sqlerr.Unsupported("a subquery in an expression")
 	case *pg.Node_AArrayExpr:
 		return errArray
 	case *pg.Node_RowExpr:
-		return sqlerr.Unsupported("a row value")
+		return errRowValue
 	case *pg.Node_AIndirection:
 		return sqlerr.Unsupported("a subscript or field selection").WithHint("For jsonb, use -> or ->>.").At(Location(node))
-	case *pg.Node_GroupingFunc:
-		return sqlerr.Unsupported("GROUPING")
 	case *pg.Node_SetToDefault:
 		return sqlerr.New(sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	case *pg.Node_XmlExpr, *pg.Node_XmlSerialize:
@@ -95,6 +101,9 @@ func refusal(node *pg.Node) error {
 	}
 	return sqlerr.Unsupported("this kind of expression")
 }
+
+var errRowValue = sqlerr.Unsupported("a row value").
+	WithHint("A row such as (a, b) can only be compared with another. To keep fields together, use jsonb_build_object().")
 
 var errArray = sqlerr.Unsupported("an array value").WithHint("ARRAY[...] may only follow ANY or ALL.")
 

@@ -15,15 +15,17 @@ import (
 // maxArguments is PostgreSQL's limit for one call.
 const maxArguments = 100
 
+var errVariadic = sqlerr.Unsupported("VARIADIC")
+
 func (b *binder) call(call *pg.FuncCall) (expr.Expr, error) {
 	name, err := builtinName(call.Funcname)
 	switch {
 	case err != nil:
 		return nil, err
-	case call.Over != nil:
-		return nil, sqlerr.Unsupported("a window function (OVER)").WithHint("For windows of time, use TUMBLE or HOP in FROM.")
+	case call.Over != nil || functions.IsSetFunction(name):
+		return b.special(call)
 	case call.FuncVariadic:
-		return nil, sqlerr.Unsupported("VARIADIC")
+		return nil, errVariadic
 	case len(call.Args) > maxArguments:
 		return nil, sqlerr.New(sqlerr.TooManyArguments, "cannot pass more than %d arguments to a function", maxArguments)
 	case b.scope != nil:
@@ -47,10 +49,14 @@ func (b *binder) call(call *pg.FuncCall) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	return e, checkPlainCall(name, call)
+}
+
+func checkPlainCall(name string, call *pg.FuncCall) error {
 	if clause := aggregateClause(name, call); clause != "" {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "%s specified, but %s is not an aggregate function", clause, name)
+		return sqlerr.New(sqlerr.WrongObjectType, "%s specified, but %s is not an aggregate function", clause, name)
 	}
-	return e, nil
+	return nil
 }
 
 // arguments binds those of a call, and returns the names of the last ones.

@@ -17,6 +17,9 @@ func (b *binder) operation(e *pg.A_Expr) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if e.Lexpr.GetRowExpr() != nil {
+		return b.rowOperation(e, symbol)
+	}
 	switch e.Kind {
 	case pg.A_Expr_Kind_AEXPR_IN:
 		return b.in(e, symbol)
@@ -26,8 +29,6 @@ func (b *binder) operation(e *pg.A_Expr) (expr.Expr, error) {
 		return b.between(e, e.Kind == pg.A_Expr_Kind_AEXPR_NOT_BETWEEN, false)
 	case pg.A_Expr_Kind_AEXPR_BETWEEN_SYM, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
 		return b.between(e, e.Kind == pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM, true)
-	case pg.A_Expr_Kind_AEXPR_SIMILAR:
-		return nil, sqlerr.Unsupported("SIMILAR TO").WithHint("Use LIKE, or a regular expression with ~.")
 	}
 	nodes := []*pg.Node{e.Lexpr, e.Rexpr}
 	if e.Lexpr == nil {
@@ -41,11 +42,7 @@ func (b *binder) operation(e *pg.A_Expr) (expr.Expr, error) {
 	case pg.A_Expr_Kind_AEXPR_NULLIF:
 		return b.functions.NullIf(args[0], args[1])
 	case pg.A_Expr_Kind_AEXPR_DISTINCT, pg.A_Expr_Kind_AEXPR_NOT_DISTINCT:
-		distinct, err := b.functions.Distinct(args[0], args[1])
-		if err == nil && e.Kind == pg.A_Expr_Kind_AEXPR_NOT_DISTINCT {
-			distinct = functions.Not(distinct)
-		}
-		return distinct, err
+		return b.distinct(args[:1], args[1:], e.Kind == pg.A_Expr_Kind_AEXPR_NOT_DISTINCT)
 	default:
 		return b.functions.Operator(symbol, args...)
 	}

@@ -13,6 +13,7 @@ import (
 
 // Scope gives meaning to the parts of an expression that depend on the query around it. An error
 // without a position gets that of the node. A nil Scope has no columns and no aggregates.
+// A Scope may also be a SubqueryScope, a SpecialScope and a GroupingScope.
 type Scope interface {
 	// Column resolves a reference, which may end in a star.
 	Column(ref *pg.ColumnRef) (expr.Expr, error)
@@ -24,8 +25,7 @@ type Scope interface {
 // Bind binds an expression. A quoted literal, NULL or parameter that stands alone keeps the type
 // Unknown: pass it on to Settle, Assign, Argument or Unify, or use Output.
 func Bind(env *Env, scope Scope, node *pg.Node) (expr.Expr, error) {
-	b := &binder{env: env, scope: scope, functions: env.Functions()}
-	e, err := b.bind(node)
+	e, err := newBinder(env, scope).bind(node)
 	if err != nil {
 		return nil, err
 	}
@@ -144,11 +144,4 @@ func Value(env *Env, constant expr.Expr, to types.Type) (*vector.Vector, error) 
 }
 
 // ReadsColumns reports whether e depends on its row.
-func ReadsColumns(e expr.Expr) bool {
-	reads := false
-	expr.Walk(e, func(node expr.Expr) {
-		_, isColumn := node.(*expr.Column)
-		reads = reads || isColumn
-	})
-	return reads
-}
+func ReadsColumns(e expr.Expr) bool { return expr.ReadsRow(e) }

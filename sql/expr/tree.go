@@ -27,6 +27,13 @@ func Rewrite(e Expr, replace func(Expr) Expr) Expr {
 	return replace(e)
 }
 
+// Comparable lets a node of another package say what it is Equal to. Any other such node is equal
+// only under ==. Format shows one as fmt prints it.
+type Comparable interface {
+	// SameOperation compares the nodes without their types and Args.
+	SameOperation(other Expr) bool
+}
+
 // Equal reports whether two expressions, bound in one time zone, are the same computation.
 func Equal(a, b Expr) bool {
 	return a.Type() == b.Type() && sameOperation(a, b) && slices.EqualFunc(a.Args(), b.Args(), Equal)
@@ -54,6 +61,8 @@ func sameOperation(a, b Expr) bool {
 		return is[*let](b)
 	case *shared:
 		return is[*shared](b)
+	case Comparable:
+		return a.SameOperation(b)
 	}
 	return a == b
 }
@@ -95,6 +104,8 @@ func fits(value *vector.Vector, t types.Type) bool {
 		return t.Kind == types.KindFloat8 || float64(float32(value.Floats[0])) == value.Floats[0]
 	case from.Scaled() || t.Scaled():
 		return from.Scaled() && t.Scaled() && from.Scale == t.Scale
+	case from.IsArray():
+		return from == t || from.Base() == t.Base() && from.HeldAsBase() && t.HeldAsBase()
 	default:
 		return from.Kind == t.Kind || from.IsText() && t.IsText()
 	}

@@ -15,27 +15,40 @@ func Names() []string { return slices.Sorted(maps.Keys(overloads)) }
 
 // Function binds a call. The last arguments have the given names.
 func (c *Context) Function(name string, args []expr.Expr, names ...string) (expr.Expr, error) {
-	given := baseTypes(args)
-	var found []candidate
-	if name != "" && syntaxOf(name) == expr.SyntaxFunction {
-		found = resolve(name, given, names, false)
-	}
-	switch {
-	case len(found) == 1 && found[0].implemented():
-		return c.apply(found[0], args)
-	case len(found) == 1:
-		return nil, sqlerr.Unsupported("function %s", signature(name, found[0].params, nil))
-	case len(found) > 1:
-		return nil, sqlerr.New(sqlerr.AmbiguousFunction, "function %s is not unique", signature(name, given, names)).
-			WithHint("Could not choose a best candidate function. You might need to add explicit type casts.")
-	case overloads[name] == nil && slices.Contains(lackedFunctions, name):
-		return nil, sqlerr.Unsupported("function %s", name)
+	switch chosen, found, err := chooseFunction(name, args, names); {
+	case err != nil:
+		return nil, err
+	case found && chosen.start != nil:
+		return nil, ErrMisplacedSet
+	case found:
+		return c.apply(chosen, args)
 	}
 	// A type's name may be called as its cast, as in date(pickup).
-	if t, ok := types.ByCatalogName(name); ok && len(args) == 1 && len(names) == 0 && CanCast(given[0], t, Explicit) {
+	if t, ok := types.ByCatalogName(name); ok && len(args) == 1 && len(names) == 0 && CanCast(args[0].Type(), t, Explicit) {
 		return c.Cast(args[0], t, Explicit)
 	}
 	return nil, Undefined(name, args, names)
+}
+
+func chooseFunction(name string, args []expr.Expr, names []string) (chosen candidate, found bool, err error) {
+	given := baseTypes(args)
+	var best []candidate
+	if name != "" && syntaxOf(name) == expr.SyntaxFunction {
+		best = resolve(name, given, names, false)
+	}
+	switch {
+	case len(best) == 1 && best[0].implemented():
+		chosen, err = best[0].instantiate(given)
+		return chosen, true, err
+	case len(best) == 1:
+		err = sqlerr.Unsupported("function %s", signature(name, given, names))
+	case len(best) > 1:
+		err = sqlerr.New(sqlerr.AmbiguousFunction, "function %s is not unique", signature(name, given, names)).
+			WithHint("Could not choose a best candidate function. You might need to add explicit type casts.")
+	case overloads[name] == nil && slices.Contains(lackedFunctions, name):
+		err = sqlerr.Unsupported("function %s", name)
+	}
+	return chosen, false, err
 }
 
 // Undefined returns the error for a call that no function takes.
@@ -57,7 +70,7 @@ func chooseOperator(symbol string, args []expr.Expr) (candidate, error) {
 	given := baseTypes(args)
 	found := resolve(symbol, given, nil, true)
 	if len(found) == 1 && found[0].implemented() {
-		return found[0], nil
+		return found[0].instantiate(given)
 	}
 	written, hint := symbol+" "+given[len(given)-1].String(), "type. You might need to add an explicit type cast."
 	if len(given) == 2 {
@@ -74,7 +87,7 @@ func chooseOperator(symbol string, args []expr.Expr) (candidate, error) {
 		WithHint("Could not choose a best candidate operator. You might need to add explicit type casts.")
 }
 
-func (o *overload) implemented() bool { return o.kernel != nil || o.prepare != nil }
+func (o *overload) implemented() bool { return o.kernel != nil || o.prepare != nil || o.start != nil }
 
 func (c *Context) apply(chosen candidate, given []expr.Expr) (expr.Expr, error) {
 	if c.Stored && (chosen.volatile || chosen.readsClock) {
@@ -89,12 +102,8 @@ func (c *Context) apply(chosen candidate, given []expr.Expr) (expr.Expr, error) 
 			return e, nil
 		}
 	}
-	for i, arg := range args {
-		if want := chosen.operandType(i); want != anyType {
-			if args[i], err = c.convert(arg, want); err != nil {
-				return nil, err
-			}
-		}
+	if err := c.convertAll(chosen, args); err != nil {
+		return nil, err
 	}
 	call := &expr.Call{
 		Name: chosen.name, Syntax: syntaxOf(chosen.name), Result: chosen.result, Arguments: args,
@@ -126,10 +135,22 @@ func (c *Context) arrange(chosen candidate, given []expr.Expr) (args []expr.Expr
 	return args, nil
 }
 
+// convertAll converts arranged arguments in place.
+func (c *Context) convertAll(chosen candidate, args []expr.Expr) (err error) {
+	for i, arg := range args {
+		if want := chosen.operandType(i); want != anyType {
+			if args[i], err = c.convert(arg, want); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // convert casts an argument for a parameter, unless a kernel could not tell the difference.
 func (c *Context) convert(arg expr.Expr, want types.Type) (expr.Expr, error) {
 	have := arg.Type()
-	if have.Base() == want && !have.Scaled() || have.IsText() && want.IsText() || have.IsInteger() && want.IsInteger() {
+	if have.Base() == want && have.HeldAsBase() || have.IsText() && want.IsText() || have.IsInteger() && want.IsInteger() {
 		return arg, nil
 	}
 	return c.Cast(arg, want, Implicit)

@@ -29,7 +29,8 @@ const (
 	categoryText
 	categoryDatetime
 	categoryInterval
-	categoryJSON
+	categoryOther
+	categoryArray
 )
 
 // traits gives each kind's category. Within one, a cast is implicit if it rises in rank.
@@ -53,7 +54,10 @@ var traits = [...]struct {
 	types.KindTimestamp:   {categoryDatetime, 1, false},
 	types.KindTimestampTZ: {categoryDatetime, 2, true},
 	types.KindInterval:    {categoryInterval, 0, true},
-	types.KindJSONB:       {categoryJSON, 0, false},
+	types.KindJSONB:       {categoryOther, 0, false},
+	types.KindBytea:       {categoryOther, 0, false},
+	types.KindUUID:        {categoryOther, 0, false},
+	types.KindArray:       {categoryArray, 0, false},
 }
 
 // castLevel returns the lowest level that allows a cast.
@@ -63,7 +67,10 @@ func castLevel(from, to types.Type) Level {
 	switch {
 	case from == to, from == types.Unknown, from == types.Time && to == types.Interval:
 		return Implicit
-	case from == types.Time && target.category == categoryDatetime, from == types.Date && to == types.Time:
+	case from.IsArray() && to.IsArray():
+		return castLevel(from.Element(), to.Element())
+	case from == types.Time && target.category == categoryDatetime, from == types.Date && to == types.Time,
+		source.category == categoryOther && target.category == categoryOther:
 		return never
 	case source.category == target.category && source.rank <= target.rank:
 		return Implicit

@@ -34,12 +34,13 @@ var anyType = types.Unknown
 
 // overload is one signature of a function or operator.
 //
-// One with neither kernel nor prepare stands for a signature that PostgreSQL has and we lack. It is
+// One without kernel, prepare or start stands for a signature that PostgreSQL has and we lack. It is
 // refused when chosen, which keeps its arguments from being converted to fit another overload.
 type overload struct {
 	// name is a function's name, or an operator's symbol.
 	name string
 	// params have no modifiers. The arguments are converted to them, so a numeric arrives as Bytes.
+	// They and the result may be polymorphic.
 	params []types.Type
 	// variadic says that the last parameter stands for one or more arguments.
 	variadic bool
@@ -57,6 +58,10 @@ type overload struct {
 	// shortcut sees the arguments before conversion, though none is unknown, so that it can work on
 	// scaled numerics and integers as they are. It returns nil to leave the call to the kernel.
 	shortcut func(c *Context, args []expr.Expr) expr.Expr
+
+	// start makes it a set-returning function. Its result has the given columns, or else one of its name.
+	start   starter
+	columns []types.Column
 
 	// readsNulls says that a NULL argument does not make the result NULL.
 	readsNulls bool

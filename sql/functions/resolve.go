@@ -39,11 +39,12 @@ func (o *overload) layOut(n int, names []string) (candidate, bool) {
 
 func (c candidate) accepts(given []types.Type) bool {
 	for i, want := range c.wants {
-		if want != anyType && !CanCast(given[i], want, Implicit) {
+		if !isPseudoType(want) && !CanCast(given[i], want, Implicit) {
 			return false
 		}
 	}
-	return true
+	_, consistent := deduce(c.wants, given)
+	return consistent
 }
 
 // resolve returns the best overloads for the given types, which have no modifiers. A call needs

@@ -27,6 +27,9 @@ const (
 	KindTimestampTZ             // Int: microseconds since 1970-01-01 UTC, or an infinity
 	KindInterval                // Bytes: 16 bytes, laid out by package datetime
 	KindJSONB                   // Bytes: the text that PostgreSQL prints
+	KindBytea                   // Bytes
+	KindUUID                    // Bytes: 16 bytes
+	KindArray                   // Bytes: values of Element, laid out by package array
 )
 
 // Sentinels in the Int form. Each sorts where PostgreSQL sorts the value that it stands for.
@@ -52,7 +55,9 @@ const (
 // Type is a SQL type. Types compare with ==.
 type Type struct {
 	Kind Kind
-	// Modified says that Precision and Scale apply.
+	// ElementKind is the kind of an array's elements.
+	ElementKind Kind
+	// Modified says that Precision and Scale apply. An array has those of its elements.
 	Modified bool
 	// Scale is numeric's digits after the point.
 	Scale int16
@@ -78,7 +83,24 @@ var (
 	TimestampTZ = Type{Kind: KindTimestampTZ}
 	Interval    = Type{Kind: KindInterval}
 	JSONB       = Type{Kind: KindJSONB}
+	Bytea       = Type{Kind: KindBytea}
+	UUID        = Type{Kind: KindUUID}
 )
+
+// ArrayOf returns the type of one-dimensional arrays of element, which is not itself an array.
+func ArrayOf(element Type) Type {
+	element.Kind, element.ElementKind = KindArray, element.Kind
+	return element
+}
+
+// IsArray reports whether t is an array type.
+func (t Type) IsArray() bool { return t.Kind == KindArray }
+
+// Element returns the type of an array's elements, with its modifiers.
+func (t Type) Element() Type {
+	t.Kind, t.ElementKind = t.ElementKind, KindUnknown
+	return t
+}
 
 // NumericOf returns numeric(precision, scale).
 func NumericOf(precision, scale int) Type {
@@ -90,8 +112,12 @@ func (t Type) WithPrecision(n int) Type {
 	return Type{Kind: t.Kind, Modified: true, Precision: int32(n)}
 }
 
-// Base returns the type without its modifiers. For a scaled numeric that changes the Form.
-func (t Type) Base() Type { return Type{Kind: t.Kind} }
+// Base returns the type without its modifiers. Its values may be held otherwise: see HeldAsBase.
+func (t Type) Base() Type { return Type{Kind: t.Kind, ElementKind: t.ElementKind} }
+
+// HeldAsBase reports whether values of t are also values of its Base. Scaled numerics, and arrays of
+// them, are not.
+func (t Type) HeldAsBase() bool { return !t.Scaled() && !t.Element().Scaled() }
 
 // Scaled reports whether t is a numeric that is held as a scaled integer.
 func (t Type) Scaled() bool {
@@ -123,6 +149,8 @@ func (t Type) IsTimestamp() bool { return t.Kind == KindTimestamp || t.Kind == K
 func (t Type) String() string {
 	info := kinds[t.Kind]
 	switch {
+	case t.IsArray():
+		return t.Element().String() + "[]"
 	case !t.Modified:
 		return info.name + info.suffix
 	case t.Kind == KindNumeric:
