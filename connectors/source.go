@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/streamdb/streamdb/internal/clock"
+	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
 )
@@ -41,6 +42,9 @@ type Source interface {
 	// Readable names the input that can be read at once, as far as Watch and Mark have found it.
 	// It neither waits nor touches the outside world.
 	Readable() Mark
+	// Remarks returns warnings for a statement that has just waited for Mark: what a user who expected
+	// more rows, or other ones, should know. It may touch the outside world.
+	Remarks() []*sqlerr.Error
 	// NewCursor returns a cursor at the start of the input.
 	NewCursor() Cursor
 }

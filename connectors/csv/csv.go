@@ -6,6 +6,7 @@ package csv
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/streamdb/streamdb/connectors/record"
@@ -61,6 +62,9 @@ func (f Format) Begin(head []byte, final bool) (record.Decoder, int, error) {
 		return nil, 0, sqlerr.Unsupported("a carriage return alone as the line ending").WithHint("End the lines with LF or CRLF.")
 	case shape.fault == unclosedQuote && !final:
 		return nil, 0, nil
+	case bytes.IndexByte(head[start:], '\n') < 0:
+		// No row waits behind a header that does not end, and its writer may yet finish it.
+		return nil, 0, nil
 	case shape.fault != "":
 		return nil, 0, sqlerr.New(sqlerr.BadCopyFileFormat, "field %d of the header: %s", shape.fields+1, shape.fault)
 	}
@@ -103,7 +107,14 @@ func (l *layout) missing(column, header string) error {
 	if i := strings.IndexAny(l.names[0], ",;\t|"); i >= 0 && len(l.names) == 1 {
 		return err.WithHint("Perhaps the option delimiter should be %q.", l.names[0][i])
 	}
-	return err.WithHint("If the file has no header, set header = false.").Suggesting(column, l.names)
+	isColumn := func(name string) bool {
+		field, _ := l.Schema.Match([]byte(name))
+		return field >= 0
+	}
+	if !slices.ContainsFunc(l.names, isColumn) {
+		err = err.WithHint("If the file has no header, set header = false.")
+	}
+	return err.Suggesting(column, slices.DeleteFunc(slices.Clone(l.names), isColumn))
 }
 
 func isBlank(line []byte) bool { return len(bytes.Trim(line, " \r\n")) == 0 }

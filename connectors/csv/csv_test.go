@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/streamdb/streamdb/connectors/record/recordtest"
+	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
 )
 
@@ -78,6 +79,27 @@ func TestBadHeaders(t *testing.T) {
 	}
 	if decoder, _, err := f.Begin([]byte("id,fa"), false); decoder != nil || err != nil {
 		t.Errorf("half a header gave %v and %v", decoder, err)
+	}
+}
+
+func TestHints(t *testing.T) {
+	f := plain(col("id", types.Int4), col("fare", types.Text))
+	for text, want := range map[string]string{
+		"1,2\n":            "If the file has no header, set header = false.",
+		"id,price\n":       "",
+		"id,fares\n":       `Perhaps you meant "fares".`,
+		"id,fare\nNA,\n":   "If this stands for a missing value, set the stream's option null = 'NA'.",
+		"id,fare\nn/a,\n":  "If this stands for a missing value, set the stream's option null = 'n/a'.",
+		"id,fare\nNULL,\n": "If this stands for a missing value, set the stream's option null = 'NULL'.",
+		"id,fare\nNO,\n":   "",
+	} {
+		result, err := recordtest.Decode(f.Schema, f, text, 100, nil)
+		if err == nil {
+			err = result.Rejected[0].Err
+		}
+		if got := sqlerr.From(err).Hint; got != want {
+			t.Errorf("%q: got %q", text, got)
+		}
 	}
 }
 

@@ -124,11 +124,19 @@ func (d *decoder) record(i int) (int, error) {
 			c.PutNull()
 		default:
 			if err := c.Put(text); err != nil {
-				return 0, err
+				return 0, suggestNull(c, text, err)
 			}
 		}
 	}
 	return i, nil
+}
+
+// suggestNull adds a hint to the error of a value that other programs write for a missing one.
+func suggestNull(c *record.Column, text []byte, err error) error {
+	if c.Type.IsText() || !slices.Contains([]string{"NA", "N/A", "NULL", `\N`}, string(bytes.ToUpper(text))) {
+		return err
+	}
+	return sqlerr.From(err).WithHint("If this stands for a missing value, set the stream's option null = '%s'.", text)
 }
 
 // quoted returns the text of the quoted field at data[start] and the index of its ending, or -1.

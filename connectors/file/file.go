@@ -3,7 +3,7 @@
 // Input passes three stages. The scanner finds new and changed files, and holds each listing back
 // until it has settled. The index then names those versions of the files under a mark. A cursor
 // compares the index with its own progress, and plans extents, which a reader cuts into chunks.
-// Only the scanner and the reader touch the disk.
+// Neither the index nor a cursor touches the disk.
 package file
 
 import (
@@ -58,6 +58,10 @@ func New(env connectors.Environment, def connectors.Definition, opts *options.Re
 	opts.Refuse("follow", "encoding", "date_order", "decimal_separator", "endpoint", "region")
 
 	if !hasPath {
+		// A misspelling is the likelier fault.
+		if err := opts.Finish(); err != nil {
+			return nil, err
+		}
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `the file connector needs the option "path"`).
 			WithHint("Give a file, a folder or a glob, such as path = 'trips/*.csv'.")
 	}

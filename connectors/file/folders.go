@@ -41,6 +41,21 @@ func (f folders) stat(name string) (fs.FileInfo, error) {
 	return info, failure(name, err)
 }
 
+// endsMidLine reports whether a version of a file is known to end in anything but a newline.
+func (f folders) endsMidLine(name string, version stamp) bool {
+	if version.size == 0 {
+		return false
+	}
+	file, err := f.root.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var last [1]byte
+	_, err = file.ReadAt(last[:], version.size-1)
+	return err == nil && last[0] != '\n'
+}
+
 // list returns all the stream's files. If enter is set, it is called with each folder in which a
 // change could alter the result, before that folder is looked at.
 func (f folders) list(ctx context.Context, enter func(folder string)) (map[string]stamp, error) {

@@ -3,6 +3,7 @@ package file
 import (
 	"bytes"
 	"cmp"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/streamdb/streamdb/connectors/csv"
@@ -35,7 +36,7 @@ type formats struct {
 
 func readFormats(opts *options.Reader, path string) formats {
 	f := formats{
-		name:   opts.Choice("format", "", formatCSV, formatJSON, formatParquet),
+		name:   readFormatName(opts),
 		header: opts.Bool("header", true),
 		null:   opts.String("null", ""),
 	}
@@ -59,6 +60,17 @@ func readFormats(opts *options.Reader, path string) formats {
 		}
 	}
 	return f
+}
+
+func readFormatName(opts *options.Reader) string {
+	option, _ := opts.Lookup("format")
+	switch strings.ToLower(option.Value) {
+	case "jsonl", "ndjson":
+		return formatJSON
+	case formatParquet:
+		return formatParquet
+	}
+	return opts.Choice("format", "", formatCSV, formatJSON)
 }
 
 func (f formats) nameOf(file string) string {

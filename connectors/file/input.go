@@ -118,8 +118,9 @@ func (in *input) resume(header []byte) error {
 	return err
 }
 
-var errContinued = sqlerr.New(sqlerr.BadCopyFileFormat, "this was appended to a line that had already been read").
-	WithHint("Set settle_time above the longest pause of the file's writer.")
+var errContinued = sqlerr.New(sqlerr.BadCopyFileFormat,
+	"this is the rest of a line that was read while its writer paused: that line was counted truncated, unless it was rejected too").
+	WithHint("To correct the view, DROP it and CREATE it again. Raise settle_time, or have files renamed into place once written.")
 
 // next returns the next chunk, or nil at the end of the piece.
 func (in *input) next(ctx context.Context) (*chunk, error) {

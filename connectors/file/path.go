@@ -18,15 +18,27 @@ func localName(written, root string) (string, error) {
 	if written == "" {
 		return "", sqlerr.New(sqlerr.InvalidParameterValue, "the path is empty")
 	}
-	name := filepath.Clean(written)
-	if root, err := filepath.Abs(root); err == nil && filepath.IsAbs(name) {
+	name, root := filepath.Clean(written), absolute(root)
+	if written[0] == '~' {
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, "path %q starts with ~, which only a shell expands", written).
+			WithHint("Give a path under the files root, %s. For a name that does start with ~, write ./ before it.", root)
+	}
+	if filepath.IsAbs(name) {
 		name, _ = filepath.Rel(root, name)
 	}
 	if !filepath.IsLocal(name) {
-		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "path %q is outside the files root", written).
+		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "path %q is outside the files root, %s", written, root).
 			WithHint("Paths are resolved under --files-root, and cannot leave it.")
 	}
 	return name, nil
+}
+
+// absolute returns a path from the system's root, or as it is if the working directory is unknown.
+func absolute(path string) string {
+	if whole, err := filepath.Abs(path); err == nil {
+		return whole
+	}
+	return path
 }
 
 // Open opens the one file that a path in SQL names.

@@ -18,6 +18,8 @@ type pattern struct {
 	// glob matches the names below base, and levels is glob cut at its slashes.
 	glob   string
 	levels []string
+	// withHidden takes in the names that a stream skips.
+	withHidden bool
 }
 
 func newPattern(written, root string) (pattern, error) {
@@ -76,7 +78,7 @@ func (p pattern) below(name string) (rest string, ok bool) {
 		}
 	}
 	for level := range strings.SplitSeq(rest, "/") {
-		if isHidden(level) {
+		if !p.withHidden && isHidden(level) {
 			return "", false
 		}
 	}

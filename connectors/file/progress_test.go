@@ -41,7 +41,7 @@ func TestAppends(t *testing.T) {
 	f.restart()
 	f.expect("a.csv|4|z", "a.csv:5 field \"w\": the field is missing: expected 2 fields, but found 1")
 	f.add("a.csv", "f,3\nwhole,4\n")
-	f.expect("a.csv|6|whole", "a.csv:5 this was appended to a line that had already been read")
+	f.expect("a.csv|6|whole", "a.csv:5 "+errContinued.Message)
 }
 
 func TestNothingAfterTheMarkIsRead(t *testing.T) {

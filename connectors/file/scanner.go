@@ -10,7 +10,8 @@ import (
 	"github.com/streamdb/streamdb/internal/clock"
 )
 
-// patience is how many times settle_time a file that keeps changing may hold others back.
+// patience is how many times settle_time a file that keeps changing may hold others back, and how
+// many a last line without a newline must be unchanged: its writer may only have paused.
 const patience = 10
 
 // scanner moves files from the disk into the index, once they have settled.
@@ -41,6 +42,8 @@ type arrival struct {
 	growth int64
 	// settles is when the file will have been unchanged for long enough, and checked when it was last seen.
 	settles, checked time.Time
+	// linesSettle is when its whole lines will have, if that is sooner and they are not yet published.
+	linesSettle time.Time
 	// listing is nil once the file has outlasted patience.
 	listing *listing
 }
@@ -150,6 +153,10 @@ func (s *scanner) observe(name string, version stamp, now time.Time) {
 	growth := max(version.size-known.size, 0)
 	s.count(added, growth-a.growth)
 	a.stamp, a.growth, a.settles, a.checked = version, growth, modified.Add(s.settle), now
+	a.linesSettle = time.Time{}
+	if late := modified.Add(patience * s.settle); late.After(now) && s.folders.endsMidLine(name, version) {
+		a.linesSettle, a.settles = a.settles, late
+	}
 }
 
 // openListing returns the listing that a new arrival joins. One that began a moment ago takes it

@@ -15,7 +15,9 @@ func (s *scanner) advance() (due time.Time, changed <-chan struct{}) {
 		s.listings[0], s.listings = nil, s.listings[1:]
 	}
 	for name, a := range s.restless {
-		due = earlier(due, s.publishSettled(map[string]*arrival{name: a}, now))
+		if settles := s.publishSettled(map[string]*arrival{name: a}, now); !settles.IsZero() {
+			due = earlier(due, earlier(settles, s.publishLines(name, a, now)))
+		}
 	}
 	s.announce()
 	return due, s.changed
@@ -46,6 +48,29 @@ func (s *scanner) publishSettled(arrivals map[string]*arrival, now time.Time) (d
 		delete(s.pending, name)
 		delete(s.restless, name)
 	}
+	return time.Time{}
+}
+
+// publishLines makes the whole lines of a restless file readable, since a writer with a buffer may
+// never pause at the end of one. It returns when to try again, or the zero time.
+//
+// The version that it publishes is a byte short. So a reader knows that the file does not end there,
+// and leaves the last line. A file in a listing is held whole instead, or that line could be late.
+func (s *scanner) publishLines(name string, a *arrival, now time.Time) (due time.Time) {
+	if a.linesSettle.IsZero() || a.linesSettle.After(now) {
+		return a.linesSettle
+	}
+	if s.look(name, now); s.pending[name] != a {
+		return time.Time{}
+	}
+	if a.linesSettle.IsZero() || a.linesSettle.After(now) {
+		return earlier(a.linesSettle, a.settles)
+	}
+	lines := &arrival{stamp: a.stamp, growth: a.growth}
+	lines.size--
+	s.index.publish(map[string]*arrival{name: lines})
+	a.linesSettle, a.growth = time.Time{}, 1
+	s.count(1, a.growth)
 	return time.Time{}
 }
 

@@ -39,6 +39,58 @@ func TestAFutureTimeSettlesOnceSeenUnchanged(t *testing.T) {
 	f.expect("a.csv|2|1")
 }
 
+// stall appends to a file, has that seen, and lets some time pass.
+func (f *fixture) stall(name, text string, pause time.Duration) {
+	f.add(name, text)
+	f.touch(name)
+	f.scan()
+	f.clock.Advance(pause)
+}
+
+func TestAnUnfinishedLineWaitsLonger(t *testing.T) {
+	f := newFixture(t, placed, "path", ".")
+	f.stall("a.csv", "k,v\nx,12", 9*time.Second)
+	f.expect()
+	f.stall("a.csv", "345\ny,1\n", time.Second)
+	f.expect("a.csv|2|12345", "a.csv|3|1")
+
+	f.stall("a.csv", "z,6", 0)
+	f.expectUntil(f.markWhile(func() {}), "a.csv|4|6")
+	f.stall("a.csv", "7\n", time.Second)
+	f.expect("a.csv:4 " + errContinued.Message)
+
+	f.write("old.csv", "v\n8")
+	f.expect("old.csv|2|8")
+}
+
+func TestAWriterThatNeverEndsALineIsFollowed(t *testing.T) {
+	f := newFixture(t, placed, "path", ".")
+	f.stall("a.csv", "v\n1", 6*time.Second)
+	f.stall("a.csv", "1\n2", 6*time.Second)
+	f.expect()
+	f.stall("a.csv", "2\n3", 6*time.Second)
+	f.expect("a.csv|2|11", "a.csv|3|22")
+	f.stall("a.csv", "3\n4", 6*time.Second)
+	f.expect("a.csv|4|33")
+	f.restart()
+	f.expect()
+	f.clock.Advance(4 * time.Second)
+	if f.expect("a.csv|5|4"); f.cursor.Lag() != 0 {
+		t.Errorf("the lag is %d", f.cursor.Lag())
+	}
+}
+
+func TestAStalledHeaderIsNoError(t *testing.T) {
+	for _, start := range []string{"\xef", "k", "k,", `k,"`} {
+		f := newFixture(t, placed, "path", ".")
+		f.stall("a.csv", start, time.Minute)
+		f.must(f.source.Check())
+		f.expect()
+		f.stall("a.csv", map[string]string{"\xef": "\xbb\xbfk,v", "k": ",v", "k,": "v", `k,"`: `v"`}[start]+"\nx,1\n", time.Second)
+		f.expect("a.csv|2|1")
+	}
+}
+
 // markWhile calls Mark, and moves the clock by steps until that returns.
 func (f *fixture) markWhile(step func()) connectors.Mark {
 	marks := make(chan connectors.Mark)
@@ -70,6 +122,7 @@ func TestMarkWaitsButNotForEver(t *testing.T) {
 
 	keepWriting := func() { f.touch("log.csv") }
 	f.expectUntil(f.markWhile(keepWriting), "a.csv|2|1")
+	f.expectRemarks(`file "log.csv" is still changing, and was left for later`)
 	f.write("b.csv", "v\n3\n")
 	until := f.markWhile(keepWriting)
 	if !f.plan(until).LeavesBacklog() {
@@ -77,6 +130,7 @@ func TestMarkWaitsButNotForEver(t *testing.T) {
 	}
 	f.expectUntil(until, "b.csv|2|3")
 	f.expectUntil(f.markWhile(func() {}), "log.csv|2|2")
+	f.expectRemarks()
 }
 
 // watch starts the watcher, and returns a function that waits for something to read.

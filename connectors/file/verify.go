@@ -60,5 +60,6 @@ func (in *input) sumRange(ctx context.Context, sum uint32, from, to int64) (uint
 
 func rewritten(format string, args ...any) error {
 	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, format, args...).
-		WithHint("Give the file a new name to have all of it read, or delete it, or restore it. Then resume the view.")
+		WithHint("To take in a correction, DROP the view and CREATE it again. To go on without it, restore or delete the file, " +
+			"and resume the view. Under a new name all of the file is read again, so rows already read would count twice.")
 }

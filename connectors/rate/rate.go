@@ -64,6 +64,8 @@ func (s *source) Mark(context.Context) (connectors.Mark, error) { return s.Reada
 
 func (s *source) Readable() connectors.Mark { return mark(s.dueAt(s.clock.Now())) }
 
+func (s *source) Remarks() []*sqlerr.Error { return nil }
+
 func (s *source) NewCursor() connectors.Cursor { return &cursor{source: s} }
 
 // timeOf returns when a row falls due, in microseconds since 1970, rounded down.

@@ -1,0 +1,55 @@
+package jsonl
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/streamdb/streamdb/connectors/record"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+)
+
+// Unmatched returns a warning of the columns that no key matches in head, the start of a file.
+// It returns nil if there is no such column, or no whole record to judge by.
+func (f Format) Unmatched(file string, head []byte) *sqlerr.Error {
+	found := map[string]json.RawMessage{}
+	for line := range bytes.Lines(head) {
+		var object map[string]json.RawMessage
+		if json.Unmarshal(line, &object) == nil {
+			maps.Copy(found, object)
+		}
+	}
+	keys := slices.Sorted(maps.Keys(found))
+	matched := make([]bool, len(f.Schema.Fields))
+	for _, key := range keys {
+		if field, _ := f.Schema.Match([]byte(key)); field >= 0 {
+			matched[field] = true
+		}
+	}
+	var missing []string
+	for field, column := range f.Schema.Fields {
+		if !matched[field] {
+			missing = append(missing, column.Name)
+		}
+	}
+	if len(keys) == 0 || len(missing) == 0 {
+		return nil
+	}
+	noun := "column"
+	if len(missing) > 1 {
+		noun = "columns"
+	}
+	return sqlerr.New(sqlerr.Warning, "no key in the first records of file %q matches %s %s", file, noun, quotedList(missing)).
+		WithDetail("A column without a key is NULL. The keys found are %s.", quotedList(keys)).Suggesting(missing[0], keys)
+}
+
+func quotedList(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = strconv.Quote(name)
+	}
+	return record.Excerpt([]byte(strings.Join(quoted, ", ")))
+}
