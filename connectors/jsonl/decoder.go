@@ -159,26 +159,36 @@ func (d *decoder) value(k *key, start int) (int, error) {
 	if fault != "" {
 		return 0, blame(k, d.syntaxError(end, fault))
 	}
-	c, text := k.column, d.data[start:end]
 	if !d.builder.Clean {
-		if err := format.CheckText(text); err != nil {
+		if err := format.CheckText(d.data[start:end]); err != nil {
 			return 0, blame(k, err)
 		}
 	}
-	switch {
-	case c == nil:
+	if k.column == nil {
 		return end, nil
+	}
+	return end, d.put(k.column.Column, start, end)
+}
+
+// put puts the value in data[start:end], whose syntax has been checked.
+func (d *decoder) put(c *record.Column, start, end int) error {
+	text := d.data[start:end]
+	switch {
 	case text[0] == 'n':
 		c.PutNull()
-		return end, nil
+		return nil
+	case text[0] == '[' && c.Class == record.Array:
+		return d.array(c, start)
+	case text[0] == '{' && c.Class == record.Array:
+		return c.Blame(sqlerr.New(sqlerr.InvalidTextRepresentation, "expected a JSON array, but found an object"))
 	case text[0] == '"' && c.Class != record.JSON:
 		var err error
 		if d.text, err = appendUnescaped(d.text[:0], text[1:len(text)-1]); err != nil {
-			return 0, c.Blame(err)
+			return c.Blame(err)
 		}
 		text = d.text
 	}
-	return end, c.Put(text)
+	return c.Put(text)
 }
 
 func blame(k *key, cause error) error {

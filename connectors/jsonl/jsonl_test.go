@@ -46,6 +46,13 @@ func TestValues(t *testing.T) {
 		{types.JSONB, `{"b":[1,2],"a":null}`, `{"a": null, "b": [1, 2]}`},
 		{types.JSONB, `"12"`, `"12"`},
 		{types.JSONB, `null`, recordtest.Null},
+		{types.UUID, `"A0EEBC999C0B4EF8BB6D6BB9BD380A11"`, "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"},
+		{types.Bytea, `"\\x00ff"`, `\x00ff`},
+		{types.ArrayOf(types.Int4), `[ 1, 2.0 ,null,"3" ]`, "{1,2,NULL,3}"},
+		{types.ArrayOf(types.Int4), `[ ]`, "{}"},
+		{types.ArrayOf(types.Int4), `"{1,2}"`, "{1,2}"},
+		{types.ArrayOf(types.Text), `["a,\u00e9]","","NULL",1]`, `{"a,é]","","NULL",1}`},
+		{types.ArrayOf(types.JSONB), `[[1],"a",{}]`, `{[1],"\"a\"","{}"}`},
 		{types.Date, `"2024-02-29"`, "2024-02-29"},
 		{types.TimestampTZ, `"2024-01-01 00:00:01.234"`, "2024-01-01 00:00:01.234+00"},
 		{types.TimestampTZ, `"2024-01-01T02:00:00+02:00"`, "2024-01-01 00:00:00+00"},
@@ -59,10 +66,14 @@ func TestValues(t *testing.T) {
 }
 
 func TestBadRowsAreRejectedWhoeverReads(t *testing.T) {
-	columns := []types.Column{col("_line", types.Int8), col("n", types.Int2), col("s", types.Varchar.WithPrecision(3)), col("ts", types.Timestamp)}
+	columns := []types.Column{col("_line", types.Int8), col("n", types.Int2), col("s", types.Varchar.WithPrecision(3)), col("ts", types.Timestamp),
+		col("a", types.ArrayOf(types.Int2))}
 	for line, cause := range map[string]string{
 		`{"n":1.5}`:           `column "n": invalid input syntax for type smallint: "1.5"`,
 		`{"n":40000}`:         `column "n": value "40000" is out of range for type smallint`,
+		`{"a":[1,"x"]}`:       `column "a": invalid input syntax for type smallint: "x"`,
+		`{"a":[[1]]}`:         `column "a": an array of more than one dimension is not supported`,
+		`{"a":{}}`:            `column "a": expected a JSON array, but found an object`,
 		`{"n":01}`:            `column "n": invalid JSON: expected "," or "}" at byte 7, but found '1'`,
 		`{"n":1,"s":"abcd"}`:  `column "s": value too long for type character varying(3)`,
 		`{"n":1,"s":"ab`:      `column "s": invalid JSON: expected a closing quote, but the line ends`,
@@ -77,7 +88,7 @@ func TestBadRowsAreRejectedWhoeverReads(t *testing.T) {
 		`[1]`:                 `invalid JSON: expected an object at byte 1, but found '['`,
 		`{"x":` + deepNesting: `field "x": invalid JSON: expected at most 1000 levels of nesting at byte 1006, but found '['`,
 	} {
-		got := decode(t, "{\"n\":1,\"s\":\"a\"}\r\n \n"+line+"\n{}", []bool{true, false, false, false}, columns...)
+		got := decode(t, "{\"n\":1,\"s\":\"a\"}\r\n \n"+line+"\n{}", []bool{true, false, false, false, false}, columns...)
 		if !slices.Equal(got.Rows, []string{"1", "4"}) || !slices.Equal(got.Causes(), []string{"f:3 " + cause}) {
 			t.Errorf("%.40s: got %q and %q", line, got.Rows, got.Causes())
 		}

@@ -3,8 +3,10 @@ package record
 import (
 	"bytes"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/streamdb/streamdb/sql/array"
 	"github.com/streamdb/streamdb/sql/format"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
@@ -21,6 +23,7 @@ const (
 	Text          // any text is a value
 	Dated         // a date or a timestamp
 	JSON
+	Array // BeginArray takes its elements one by one
 )
 
 // Column checks the values of one column, and keeps them if they are needed.
@@ -33,6 +36,8 @@ type Column struct {
 	largest uint64
 	values  *vector.Vector
 	parse   format.Parser
+	// element gathers the elements of one value of an Array.
+	element *Column
 }
 
 // newColumn makes room for a count of rows, and of bytes if the type has the Bytes form.
@@ -59,6 +64,9 @@ func newColumn(column types.Column, kept bool, rows, size int) Column {
 		c.Class = Dated
 	case types.KindJSONB:
 		c.Class = JSON
+	case types.KindArray:
+		element := newColumn(types.Column{Name: column.Name, Type: column.Type.Element()}, kept, 1, 0)
+		c.Class, c.element = Array, &element
 	}
 	return c
 }
@@ -104,7 +112,7 @@ func (c *Column) Put(text []byte) error {
 		if !ok {
 			magnitude, negative, ok = wholeNumber(text)
 		}
-		if ok && c.PutInt(magnitude, negative) {
+		if c.values.Ints = slices.Grow(c.values.Ints, 1); ok && c.PutInt(magnitude, negative) {
 			return nil
 		}
 	case Dated:
@@ -119,6 +127,20 @@ func (c *Column) Put(text []byte) error {
 		c.values.Truncate(0)
 	}
 	return nil
+}
+
+// BeginArray returns the column in which to put the elements of an Array's next value.
+func (c *Column) BeginArray() *Column {
+	c.element.values.Truncate(0)
+	return c.element
+}
+
+// EndArray puts the array of those elements.
+func (c *Column) EndArray() {
+	if c.kept {
+		c.values.Data = array.AppendAll(c.values.Data, c.element.values)
+		c.values.EndBytes()
+	}
 }
 
 // epochError refuses a count since 1970, some of which would pass for a date in a far year.

@@ -104,17 +104,20 @@ func (t *Table) Ours(tb testing.TB, expression string) Outcome {
 	return out
 }
 
+func (t *Table) theirFailure(tb testing.TB, expression string, err error) string {
+	tb.Helper()
+	report, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		tb.Fatalf("%s: %v", expression, err)
+	}
+	return t.oracle.failure(report.Code, report.Message, report.Hint, int(report.Position))
+}
+
 // Theirs evaluates an expression in PostgreSQL: on the whole table, or if that fails, on each row.
 func (t *Table) Theirs(tb testing.TB, expression string) Outcome {
 	tb.Helper()
 	conn := t.oracle.Conn
-	failure := func(err error) string {
-		report, ok := errors.AsType[*pgconn.PgError](err)
-		if !ok {
-			tb.Fatalf("%s: %v", expression, err)
-		}
-		return t.oracle.failure(report.Code, report.Message, report.Hint, int(report.Position))
-	}
+	failure := func(err error) string { return t.theirFailure(tb, expression, err) }
 	query := fmt.Sprintf("SELECT %s FROM %s WHERE row_id BETWEEN $1 AND $2 ORDER BY row_id", expression, t.name)
 	description, err := conn.Prepare(tb.Context(), "", query, nil)
 	if err != nil {

@@ -3,6 +3,7 @@ package scalar
 import (
 	"math"
 	"math/big"
+	"slices"
 	"strings"
 
 	pg "github.com/sqlc-dev/oliphant"
@@ -22,6 +23,8 @@ type binder struct {
 	functions *functions.Context
 	// symmetric counts the BETWEEN SYMMETRICs whose bounds are being bound.
 	symmetric int
+	// rows counts the row comparisons whose fields are being bound.
+	rows int
 	// sets lists the set-returning calls that have been bound.
 	sets []*pg.FuncCall
 }
@@ -78,6 +81,10 @@ func (b *binder) dispatch(node *pg.Node) (expr.Expr, error) {
 		return b.keyword(n.SqlvalueFunction)
 	case *pg.Node_CollateClause:
 		return b.collate(n.CollateClause)
+	case *pg.Node_AArrayExpr:
+		return b.array(n.AArrayExpr, types.Unknown)
+	case *pg.Node_AIndirection:
+		return b.indirection(n.AIndirection)
 	case *pg.Node_SubLink:
 		return b.subquery(n.SubLink)
 	case *pg.Node_GroupingFunc:
@@ -88,12 +95,8 @@ func (b *binder) dispatch(node *pg.Node) (expr.Expr, error) {
 
 func refusal(node *pg.Node) error {
 	switch node.GetNode().(type) {
-	case *pg.Node_AArrayExpr:
-		return errArray
 	case *pg.Node_RowExpr:
 		return errRowValue
-	case *pg.Node_AIndirection:
-		return sqlerr.Unsupported("a subscript or field selection").WithHint("For jsonb, use -> or ->>.").At(Location(node))
 	case *pg.Node_SetToDefault:
 		return sqlerr.New(sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	case *pg.Node_XmlExpr, *pg.Node_XmlSerialize:
@@ -104,8 +107,6 @@ func refusal(node *pg.Node) error {
 
 var errRowValue = sqlerr.Unsupported("a row value").
 	WithHint("A row such as (a, b) can only be compared with another. To keep fields together, use jsonb_build_object().")
-
-var errArray = sqlerr.Unsupported("an array value").WithHint("ARRAY[...] may only follow ANY or ALL.")
 
 func (b *binder) column(ref *pg.ColumnRef) (expr.Expr, error) {
 	if b.scope != nil {
@@ -167,6 +168,9 @@ func (b *binder) cast(cast *pg.TypeCast) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if constructor := cast.Arg.GetAArrayExpr(); constructor != nil && to.IsArray() {
+		return b.array(constructor, to.Element())
+	}
 	arg, err := b.bind(cast.Arg)
 	if err != nil {
 		return nil, err
@@ -179,11 +183,11 @@ func (b *binder) collate(clause *pg.CollateClause) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t := e.Type(); !t.IsText() && t != types.Unknown {
+	if t := e.Type(); !t.IsText() && !t.Element().IsText() && t != types.Unknown {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "collations are not supported by type %s", t.Base())
 	}
 	name, err := builtinName(clause.Collname)
-	if err == nil && name != "C" && name != "POSIX" && name != "default" {
+	if err == nil && !slices.Contains([]string{"C", "POSIX", "default", "ucs_basic"}, name) {
 		err = sqlerr.Unsupported(`collation "%s"`, name).WithHint(`Text always uses the collation "C".`)
 	}
 	return e, err

@@ -116,7 +116,8 @@ var clockTypes = map[string]types.Type{
 }
 
 // sessionValue returns what a keyword or a call without arguments stands for, or else nil, nil.
-func (b *binder) sessionValue(spelling string) (e expr.Expr, err error) {
+func (b *binder) sessionValue(spelling string) (expr.Expr, error) {
+	var e expr.Expr
 	switch spelling {
 	case "current_user", "current_role", "session_user", "user", "current_user()", "session_user()":
 		e = textConstant(b.env.User)
@@ -131,12 +132,15 @@ func (b *binder) sessionValue(spelling string) (e expr.Expr, err error) {
 		if !ok {
 			return nil, nil
 		}
-		e, err = b.functions.Cast(expr.NewConst(vector.OfInts(types.TimestampTZ, b.env.Now)), t, functions.Explicit)
+		if b.env.Stored {
+			return nil, functions.ChangesWithTime(spelling)
+		}
+		return b.functions.Cast(expr.NewConst(vector.OfInts(types.TimestampTZ, b.env.Now)), t, functions.Explicit)
 	}
 	if b.env.Stored {
 		return nil, functions.Unrepeatable(spelling)
 	}
-	return e, err
+	return e, nil
 }
 
 func (b *binder) keyword(f *pg.SQLValueFunction) (expr.Expr, error) {

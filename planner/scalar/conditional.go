@@ -36,15 +36,20 @@ func (b *binder) logic(e *pg.BoolExpr) (_ expr.Expr, err error) {
 	}
 }
 
-func (b *binder) nullTest(test *pg.NullTest) (expr.Expr, error) {
-	arg, err := b.bind(test.Arg)
+// nullTest tests every field of a row, so a row may be neither NULL nor NOT NULL.
+func (b *binder) nullTest(e *pg.NullTest) (expr.Expr, error) {
+	fields, err := b.row(e.Arg)
 	if err != nil {
 		return nil, err
 	}
-	if test.Nulltesttype == pg.NullTestType_IS_NULL {
-		return functions.IsNull.Of(arg), nil
+	test := functions.IsNotNull
+	if e.Nulltesttype == pg.NullTestType_IS_NULL {
+		test = functions.IsNull
 	}
-	return functions.IsNotNull.Of(arg), nil
+	for i, field := range fields {
+		fields[i] = test.Of(field)
+	}
+	return expr.And(fields...), nil
 }
 
 var booleanTests = map[pg.BoolTestType]functions.Test{

@@ -1,6 +1,7 @@
 package scalar
 
 import (
+	"cmp"
 	"strings"
 
 	pg "github.com/sqlc-dev/oliphant"
@@ -45,8 +46,38 @@ func columnName(node *pg.Node) (name string, firm bool) {
 		name = strings.ToLower(strings.TrimPrefix(n.MinMaxExpr.Op.String(), "IS_"))
 	case *pg.Node_SqlvalueFunction:
 		name = keywordOf(n.SqlvalueFunction)
+	case *pg.Node_AArrayExpr:
+		name = "array"
+	case *pg.Node_GroupingFunc:
+		name = "grouping"
+	case *pg.Node_SubLink:
+		name = subqueryName(n.SubLink)
 	}
 	return name, name != ""
+}
+
+func subqueryName(link *pg.SubLink) string {
+	switch link.SubLinkType {
+	case pg.SubLinkType_EXISTS_SUBLINK:
+		return "exists"
+	case pg.SubLinkType_ARRAY_SUBLINK:
+		return "array"
+	case pg.SubLinkType_EXPR_SUBLINK:
+		return firstColumnName(link.Subselect.GetSelectStmt())
+	default:
+		return ""
+	}
+}
+
+func firstColumnName(query *pg.SelectStmt) string {
+	for query.GetLarg() != nil {
+		query = query.Larg
+	}
+	if len(query.GetTargetList()) == 0 {
+		return "column1"
+	}
+	target := query.TargetList[0].GetResTarget()
+	return cmp.Or(target.GetName(), ColumnName(target.GetVal()))
 }
 
 // keywordOf returns the word, such as current_date, that stands for a value.

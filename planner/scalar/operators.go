@@ -111,7 +111,7 @@ func (b *binder) in(e *pg.A_Expr, symbol string) (expr.Expr, error) {
 		}
 	}
 	common, _, err := functions.CommonType("IN", append([]types.Type{bound[0].Type()}, functions.TypesOf(constants)...))
-	if err != nil || len(constants) < 2 {
+	if err != nil || len(constants) < 2 || common.IsArray() {
 		constants, others = nil, bound[1:]
 	}
 	if err := b.castAll(constants, common.Base(), functions.Implicit); err != nil {
@@ -154,42 +154,9 @@ func (b *binder) castAll(values []expr.Expr, to types.Type, level functions.Leve
 }
 
 func (b *binder) quantified(e *pg.A_Expr, symbol string) (expr.Expr, error) {
-	subject, err := b.bind(e.Lexpr)
+	args, err := b.bindAll(e.Lexpr, e.Rexpr)
 	if err != nil {
 		return nil, err
 	}
-	items, itemType, err := b.arrayItems(e.Rexpr)
-	if err != nil {
-		return nil, sqlerr.From(err).At(Location(e.Rexpr))
-	}
-	return expr.Let(subject, func(subject expr.Expr) (expr.Expr, error) {
-		return b.functions.Quantified(symbol, e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL, subject, itemType, items)
-	})
-}
-
-// arrayItems binds the elements of ARRAY[...] or ARRAY[...]::type[].
-func (b *binder) arrayItems(node *pg.Node) (items []expr.Expr, itemType types.Type, err error) {
-	cast := node.GetTypeCast()
-	if array := cast.GetArg().GetAArrayExpr(); array != nil && len(cast.TypeName.ArrayBounds) > 0 {
-		element := &pg.TypeName{Names: cast.TypeName.Names, Typmods: cast.TypeName.Typmods, Location: cast.TypeName.Location}
-		if itemType, err = TypeOf(element); err != nil {
-			return nil, itemType, err
-		}
-		if items, err = b.bindAll(array.Elements...); err != nil {
-			return nil, itemType, err
-		}
-		return items, itemType, b.castAll(items, itemType, functions.Explicit)
-	}
-	array := node.GetAArrayExpr()
-	switch {
-	case array == nil:
-		return nil, itemType, sqlerr.Unsupported("ANY or ALL over anything but ARRAY[...]").WithHint("List the values, as in x IN (1, 2).")
-	case len(array.Elements) == 0:
-		return nil, itemType, sqlerr.New(sqlerr.IndeterminateDatatype, "cannot determine type of empty array").
-			WithHint("Explicitly cast to the desired type, for example ARRAY[]::integer[].")
-	}
-	if items, err = b.unified("ARRAY", array.Elements); err != nil {
-		return nil, itemType, err
-	}
-	return items, items[0].Type(), nil
+	return b.functions.OverArray(symbol, e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL, args[0], args[1])
 }

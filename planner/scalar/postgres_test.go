@@ -34,6 +34,12 @@ nullif(i, 0); nullif(n, 1.5); nullif(s, 'a'); nullif('1', i); nullif(i, 2.0); gr
 i BETWEEN 0 AND 1.5; i + 1 NOT BETWEEN 1 AND n; i BETWEEN SYMMETRIC 2 AND n; '1' NOT BETWEEN SYMMETRIC i AND 0
 i IN (0); i IN (0, '2'); i NOT IN (1, NULL); i + 1 IN (n, 1, 3, i); '2' IN (1, 2); 'a' IN (s, 'b'); s IN ('a', 'long enough'); NULL IN (1, 2)
 i = ANY (ARRAY[1, 2]); i <> ALL (ARRAY[n, 0]); s LIKE ANY (ARRAY['a%', 'b%']); i = ANY (ARRAY[]::int[]); i = ALL (ARRAY['2', 2.2]::int[])
+ARRAY[i]; ARRAY[n, n]; ARRAY[n, i]; ARRAY[s]; ARRAY['a', NULL]; ARRAY[]::text[]; ARRAY[i, '1', b]::int[]; ARRAY[s]::varchar(1)[]; ARRAY[i]::text
+'{1}'::int ARRAY; '{1}'::_int4; '{1,2}'::int[5]; ARRAY[s] COLLATE "C"; s COLLATE "default"; pg_typeof(ARRAY[n]) || ''
+(i, s) = (2, 'a'); (i, s) <> (2, 'a'); (i, n, s) < (2, 1.5, 'b'); (i, s) <= (2, 'a'); (b, i) > (false, n); (i, '1') >= ('0', n); ROW(i) = ROW(2)
+(i, s) IN ((0, 'a'), (2, NULL)); (i, b) NOT IN ((0, true), (n, false)); (i, s) BETWEEN (0, 'b') AND (2, 'a'); (i, s) NOT BETWEEN (0, 'b') AND (2, 'a')
+(i, b) IS DISTINCT FROM (2, NULL); (i, n) IS NOT DISTINCT FROM (NULL, n); (i, s) IS NULL; (i, s) IS NOT NULL
+('{"a": [1, {"bc": 2}], "2": 3}'::jsonb)[s]; ('{"2": 3}'::jsonb)[i]; ('[1, [2, 3]]'::jsonb)['1'][i - 1]; ('1'::jsonb)[i]; ('[1]'::jsonb)[NULL]
 INTERVAL '10 minutes'; int8(i); make_interval(days => i, hours => 1); make_interval(1, mins => 2)
 `
 
@@ -47,12 +53,16 @@ i AND b; b OR i + 1; NOT s; i IS TRUE; i::int8 IS NOT UNKNOWN; 'x' AND b; CASE W
 CASE WHEN b THEN 1 ELSE b END; CASE WHEN b THEN 'x' ELSE 1 END; coalesce(i, s); coalesce(i, 'x'); greatest(b, 1 + i); least(now()::time, now())
 nullif(i, b); i IS DISTINCT FROM s; i BETWEEN s AND 1; i IN (1, true); i IN (1, 'x'); i LIKE 'a'; s ILIKE 1
 i = ANY (ARRAY['1']); i = ANY (ARRAY[1, true]); i + ANY (ARRAY[1]); i = ANY (ARRAY[]); current_setting(1)
+i = ANY (i); ARRAY[i] = ANY ('{}'); i = ANY ('{x}'); ARRAY[i] = ARRAY[n]; ARRAY[i] || b; cardinality(i); array_append(ARRAY[i], b)
+s[1]; (ARRAY[1])[b]; ('1'::jsonb)[n]; ('1'::jsonb)[1:2]; coalesce(ARRAY[i], ARRAY[b]); coalesce(s::uuid, s::bytea); ARRAY[i]::date[]
+(i, s) = (1, 2); (i, s) < (1, 'a', 2); (i, i) + (1, 2); (s, s) ~ ('a', 'b'); (i, s) IS DISTINCT FROM (1, 'a', 2); ROW() = ROW()
 `
 
 const unsupported = `
-(SELECT 1); EXISTS (SELECT 1); i IN (SELECT 1); ARRAY[1]; (1, 2); (i, i) = (1, 2); (s)[1]; sum(i) OVER (); i = ANY ('{1}'); B'101'
-1::serial; s::char(2); s::json; s::uuid; s::int[]; s::timetz; s::bytea; s::interval day; s::interval(2)
-current_time; s COLLATE "en_US"; concat(VARIADIC s); string_agg(s, ','); clock_timestamp(); xmlconcat(s); current_setting(s); grouping(i)
+(SELECT 1); EXISTS (SELECT 1); i IN (SELECT 1); (1, 2); (i, i) = NULL; (s).f; generate_series(1, 2); B'101'
+1::serial; s::char(2); s::json; s::timetz; s::interval day; s::interval(2)
+current_time; s COLLATE "en_US"; concat(VARIADIC s); xmlconcat(s); current_setting(s)
+s::int[][]; ARRAY[[1], [2]]; ARRAY[ARRAY[i]]; (ARRAY[i])[1][1]; '{{1}}'::int[]; '[0:0]={1}'::int[]
 `
 
 const parameterised = `
@@ -61,6 +71,8 @@ $1 AND b; $1 IS NULL; $1 IS TRUE; lower($1); round($1); round($1, $2); substr(s,
 i IN ($1); i IN ($1, $2); s IN ($1, $2); $1 IN (1, 2.5); $1 IN (i, n); $1 IN (1, 2, n); i BETWEEN $1 AND $2; $1 BETWEEN 1 AND 2.5; i = ANY (ARRAY[$1, 1])
 coalesce($1, n); coalesce($1, $2); nullif($1, i); greatest($1, 1, $2); CASE WHEN $1 THEN $2 ELSE i END; CASE $1 WHEN 'a' THEN 1 END
 $1 IS DISTINCT FROM i; now() - $1; now() + $1; date_trunc($1, now()); current_setting($1); $1 = (i = $1); $0; now() > $1
+i = ANY ($1); s <> ALL ($1); n = ANY ($1); $1 = ANY ($2); $1 = ANY (ARRAY[i]); i = ANY ($1::int8[]); ARRAY[i] || $1; ARRAY[i] @> $1; (ARRAY[n])[$1:$2]
+array_append($1, i); array_position(ARRAY[s], $1); ARRAY[$1]; ARRAY[$1]::uuid[]; (i, s) > ($1, $2); (i, s) IN (($1, $2), ($3, $4)); ('1'::jsonb)[$1]
 `
 
 func TestBindingMatchesPostgreSQL(t *testing.T) {

@@ -11,6 +11,9 @@ import (
 	"github.com/streamdb/streamdb/sql/types"
 )
 
+// maxRowDepth bounds the nesting of row comparisons, each level of which repeats its fields.
+const maxRowDepth = 3
+
 var errUnequalRows = sqlerr.New(sqlerr.SyntaxError, "unequal number of entries in row expressions")
 
 // Row binds the fields of a row constructor, or any other expression as a row of one field.
@@ -72,7 +75,15 @@ func Compare(env *Env, symbol string, left, right []expr.Expr) (expr.Expr, error
 		}
 		branches = append(branches, functions.IsNotTrue.Of(equal), terms[i])
 	}
-	return expr.Case(append(branches, terms[last])...), nil
+	// The bound on the first field changes no result, but a scan can use it.
+	bound, err := c.Operator(symbol[:1]+"=", left[0], right[0])
+	if err != nil {
+		return nil, err
+	}
+	if expr.IsVolatile(bound) {
+		bound = expr.Bool(true)
+	}
+	return expr.And(bound, expr.Case(append(branches, terms[last])...)), nil
 }
 
 func pairwise(left, right []expr.Expr, apply func(a, b expr.Expr) (expr.Expr, error)) (terms []expr.Expr, err error) {
@@ -91,6 +102,10 @@ func (b *binder) rowOperation(e *pg.A_Expr, symbol string) (expr.Expr, error) {
 		return b.subquery(&pg.SubLink{
 			SubLinkType: pg.SubLinkType_ROWCOMPARE_SUBLINK, Testexpr: e.Lexpr, OperName: e.Name, Subselect: link.Subselect, Location: e.Location,
 		})
+	}
+	defer func() { b.rows-- }()
+	if b.rows++; b.rows > maxRowDepth {
+		return nil, sqlerr.New(sqlerr.StatementTooComplex, "row comparisons are nested too deeply")
 	}
 	left, err := b.row(e.Lexpr)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/sqlc-dev/oliphant"
 
+	"github.com/streamdb/streamdb/sql/format"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
 )
@@ -27,8 +28,14 @@ var lackedTypes = map[string]string{
 	"Use bigint.":                        "oid xid xid8 cid",
 	"Use a column for each bound.": "int4range int8range numrange daterange tsrange tstzrange " +
 		"int4multirange int8multirange nummultirange datemultirange tsmultirange tstzmultirange",
-	"Use text.": "uuid bytea xml inet cidr macaddr macaddr8 bit varbit tsvector tsquery point line lseg box path polygon " +
+	"Use text.": "xml inet cidr macaddr macaddr8 bit varbit tsvector tsquery point line lseg box path polygon " +
 		"circle pg_lsn tid unknown regclass regtype regproc regprocedure regoper regoperator regnamespace regrole regconfig",
+}
+
+// foreignTypes gives our names for those of Spark, Flink and MySQL.
+var foreignTypes = map[string]string{
+	"string": "text", "long": "bigint", "short": "smallint", "tinyint": "smallint", "double": "double precision",
+	"datetime": "timestamp", "timestamp_ntz": "timestamp", "timestamp_ltz": "timestamptz", "binary": "bytea", "bytes": "bytea", "blob": "bytea",
 }
 
 // writtenAs gives the usual spelling of the types that the grammar renames.
@@ -54,16 +61,22 @@ func typeOf(written *pg.TypeName) (types.Type, error) {
 		return t, sqlerr.Unsupported("SETOF or %%TYPE")
 	case !known || t == types.Unknown:
 		return t, undefinedType(name)
-	case len(written.ArrayBounds) > 0:
-		return t, sqlerr.Unsupported("the array type %s[]", t).WithHint("Use jsonb.")
-	case len(written.Typmods) == 0:
-		return t, nil
+	case len(written.ArrayBounds) > 1 || len(written.ArrayBounds) > 0 && t.IsArray():
+		return t, format.ErrDimensions
 	}
-	modifiers, err := modifiersOf(written)
-	if err != nil {
-		return t, err
+	if len(written.Typmods) > 0 {
+		modifiers, err := modifiersOf(written)
+		if err != nil {
+			return t, err
+		}
+		if t, err = modify(t, modifiers); err != nil {
+			return t, err
+		}
 	}
-	return modify(t, modifiers)
+	if len(written.ArrayBounds) > 0 {
+		t = types.ArrayOf(t)
+	}
+	return t, nil
 }
 
 func undefinedType(name string) error {
@@ -78,9 +91,13 @@ func undefinedType(name string) error {
 			return sqlerr.Unsupported("type %s", name).WithHint("%s", hint)
 		}
 	}
-	return sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, name).Suggesting(name, []string{
+	undefined := sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, name)
+	if ours, ok := foreignTypes[name]; ok {
+		return undefined.WithHint("Use %s.", ours)
+	}
+	return undefined.Suggesting(name, []string{
 		"boolean", "smallint", "integer", "bigint", "real", "double precision", "numeric", "text", "varchar",
-		"date", "time", "timestamp", "timestamptz", "interval", "jsonb",
+		"date", "time", "timestamp", "timestamptz", "interval", "jsonb", "bytea", "uuid",
 	})
 }
 

@@ -41,6 +41,10 @@ func BinaryParser(t types.Type) Parser {
 			}
 			return parseJSONB(dst, data[1:])
 		}
+	case t.IsArray():
+		return binaryArrayParser(t)
+	case t.Kind == types.KindBytea:
+		return func(dst *vector.Vector, data []byte) error { return endBytes(dst, append(dst.Data, data...), nil) }
 	case t.Size() < 0:
 		return stringParser(t)
 	}
@@ -73,6 +77,9 @@ func receiveFixed(dst *vector.Vector, t types.Type, data []byte) error {
 		return nil
 	case types.KindFloat8:
 		dst.AppendFloat(math.Float64frombits(uint64(n)))
+		return nil
+	case types.KindUUID:
+		dst.AppendBytes(data)
 		return nil
 	case types.KindInterval:
 		return appendInterval(dst, datetime.IntervalOf(data), precisionOf(t))
@@ -157,6 +164,8 @@ func BinaryPrinter(t types.Type) Printer {
 		return func(dst []byte, v *vector.Vector, row int) []byte {
 			return printBytes(append(dst, jsonbVersion), v, row)
 		}
+	case types.KindArray:
+		return binaryArrayPrinter(t)
 	default:
 		return printBytes
 	}

@@ -21,7 +21,23 @@ var (
 	numericInputs = split(`0|-0.001|1.005|12345678.994|99999999.995|1e3|1e-7|NaN|Infinity|-inf| 12 |1.2.3||abc|1e30`)
 	stringInputs  = split(`|a|abc|abcd|abc   |abc  d|äöü|äöüß|äöü |日本|a"b\c|` + "\t\x01\x7f")
 	jsonInputs    = split(`{"b":1,"a":[1.50,null,"x"]}|1e2|"a"|null|{|[1,]||"\u0000"`)
+	byteaInputs   = split(`|\x|\x00fF|\x 00 01 |\x0 0|\x0|\xzz|\X00|a\\b|\000\377|\400|\08|\|é"`)
+	uuidInputs    = split(`A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11|{a0eebc999c0b4ef8bb6d6bb9bd380a11}|a0ee-bc99-9c0b-4ef8-bb6d-6bb9-bd38-0a11
+a0eebc999c0b4ef8bb6d6bb9bd380a11-|a0-eebc999c0b4ef8bb6d6bb9bd380a11|{a0eebc999c0b4ef8bb6d6bb9bd380a11|a0eebc999c0b4ef8bb6d6bb9bd380a1
+-a0eebc999c0b4ef8bb6d6bb9bd380a11|a0ee--bc999c0b4ef8bb6d6bb9bd380a11|g0eebc999c0b4ef8bb6d6bb9bd380a11| a0eebc999c0b4ef8bb6d6bb9bd380a11|`)
 )
+
+func arrayInputs(r *rand.Rand) []string {
+	inputs := split(`|{| { } |{}}|{} x|1|{1,}|{,1}|{1,{2}}|[1:2]={1,2}|[2] = {1,2}|[1:3]={1,2}|[1:0]={}|[1:1]{1}|[1,2]|{"{a}","a,b"}`)
+	for range 1500 {
+		text := "{"
+		for range r.IntN(6) {
+			text += pick(r, `1|1|-2.55|,|,|,| | |NULL|null|"|""|"1"|"NULL"|\|\\|\"|a|é|}`)
+		}
+		inputs = append(inputs, text+"}")
+	}
+	return inputs
+}
 
 func integerInputs(r *rand.Rand) []string {
 	inputs := split(`0|-0|+7| 12 |1 2|-|+||--1|1.0|1e3|1_000|0x10|12a|000000000000000000000001|32767|32768|-32768|-32769

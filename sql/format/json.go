@@ -24,10 +24,14 @@ func JSONPrinter(t types.Type, zone *time.Location) Printer {
 		return TextPrinter(t, zone)
 	case types.KindFloat4, types.KindFloat8, types.KindNumeric:
 		return jsonNumberPrinter(TextPrinter(t, zone))
-	case types.KindDate, types.KindTime, types.KindInterval:
+	case types.KindDate, types.KindTime, types.KindInterval, types.KindUUID:
 		return quoted(TextPrinter(t, zone))
 	case types.KindTimestamp, types.KindTimestampTZ:
 		return quoted(timestampPrinter(t, zone, datetime.StyleJSON))
+	case types.KindBytea:
+		return quoted(func(dst []byte, v *vector.Vector, row int) []byte { return printBytea(append(dst, '\\'), v, row) })
+	case types.KindArray:
+		return jsonArrayPrinter(t, JSONPrinter(t.Element(), zone))
 	default:
 		return func(dst []byte, v *vector.Vector, row int) []byte { return jsonb.AppendString(dst, v.Bytes(row)) }
 	}

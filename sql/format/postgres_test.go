@@ -48,6 +48,10 @@ func TestFormatsMatchPostgres(t *testing.T) {
 		{"UTC", []types.Type{types.Numeric, types.NumericOf(10, 2), types.NumericOf(30, 5)}, numericInputs},
 		{"UTC", []types.Type{types.Text, types.Varchar, types.Varchar.WithPrecision(3)}, stringInputs},
 		{"UTC", []types.Type{types.JSONB}, jsonInputs},
+		{"UTC", []types.Type{types.Bytea}, byteaInputs},
+		{"UTC", []types.Type{types.UUID}, uuidInputs},
+		{"UTC", arraysOf(types.Text, types.Varchar.WithPrecision(1), types.Int2, types.Float4, types.NumericOf(3, 1), types.JSONB, types.Bytea), arrayInputs(r)},
+		{"-3.5", arraysOf(types.TimestampTZ, types.Date, types.Interval, types.Bool, types.UUID), split(`{}|{2024-02-29,NULL,infinity}|{1,0}`)},
 		{"UTC", []types.Type{types.Interval}, intervals},
 		{"UTC", []types.Type{types.Date, types.Timestamp, types.Timestamp.WithPrecision(0), types.TimestampTZ}, moments},
 		{"UTC", []types.Type{types.Time, types.Time.WithPrecision(2)}, clockInputs(r)},
@@ -59,6 +63,13 @@ func TestFormatsMatchPostgres(t *testing.T) {
 			t.Run(typ.String()+" in "+c.zone, func(t *testing.T) { compare(t, conn, typ, c.zone, c.inputs) })
 		}
 	}
+}
+
+func arraysOf(elements ...types.Type) []types.Type {
+	for i, element := range elements {
+		elements[i] = types.ArrayOf(element)
+	}
+	return elements
 }
 
 func compare(t *testing.T, conn *pgx.Conn, typ types.Type, zoneName string, inputs []string) {

@@ -57,6 +57,12 @@ func TextParser(t types.Type, zone *time.Location) Parser {
 		}
 	case types.KindJSONB:
 		return parseJSONB
+	case types.KindBytea:
+		return parseBytea
+	case types.KindUUID:
+		return parseUUID
+	case types.KindArray:
+		return textArrayParser(t, TextParser(t.Element(), zone))
 	default:
 		return stringParser(t)
 	}
@@ -83,6 +89,12 @@ func TextPrinter(t types.Type, zone *time.Location) Printer {
 		return func(dst []byte, v *vector.Vector, row int) []byte {
 			return datetime.IntervalOf(v.Bytes(row)).AppendText(dst)
 		}
+	case types.KindBytea:
+		return printBytea
+	case types.KindUUID:
+		return printUUID
+	case types.KindArray:
+		return textArrayPrinter(t, TextPrinter(t.Element(), zone))
 	}
 	if t.Scaled() {
 		return func(dst []byte, v *vector.Vector, row int) []byte {

@@ -90,8 +90,11 @@ func chooseOperator(symbol string, args []expr.Expr) (candidate, error) {
 func (o *overload) implemented() bool { return o.kernel != nil || o.prepare != nil || o.start != nil }
 
 func (c *Context) apply(chosen candidate, given []expr.Expr) (expr.Expr, error) {
-	if c.Stored && (chosen.volatile || chosen.readsClock) {
-		return nil, Unrepeatable(signature(chosen.name, chosen.params, nil))
+	switch {
+	case c.Stored && chosen.readsClock:
+		return nil, ChangesWithTime(signature(chosen.name, chosen.params, nil))
+	case c.Stored && chosen.volatile:
+		return nil, errVolatile(signature(chosen.name, chosen.params, nil))
 	}
 	args, err := c.arrange(chosen, given)
 	if err != nil {

@@ -100,6 +100,8 @@ func (c *Context) Cast(e expr.Expr, to types.Type, level Level) (expr.Expr, erro
 			return nil, err
 		}
 		return c.Cast(typed, to, level)
+	case from.IsArray() && to.IsArray():
+		return c.castArray(e, to, level)
 	case to.Modified && from.Kind != to.Kind && to.Kind != types.KindNumeric:
 		converted, err := c.Cast(e, to.Base(), level)
 		if err != nil {
@@ -107,17 +109,25 @@ func (c *Context) Cast(e expr.Expr, to types.Type, level Level) (expr.Expr, erro
 		}
 		return c.Cast(converted, to, level)
 	}
-	name, kernel := "CAST", c.castKernel(from, to)
-	if to.Kind == types.KindVarchar && to.Modified {
-		// Only an explicit cast cuts a value short.
-		if kernel = limitLength(to, level == Explicit); level != Explicit {
-			name = "ASSIGN"
-		}
+	kernel := c.castKernel(from, to)
+	if isLimitedText(to) {
+		kernel = limitLength(to, level == Explicit)
 	}
 	if kernel == nil {
 		return nil, sqlerr.Unsupported("a cast from %s to %s", from, to)
 	}
-	return expr.Fold(&expr.Call{Name: name, Syntax: expr.SyntaxCast, Result: to, Arguments: []expr.Expr{e}, Kernel: kernel}), nil
+	return newCast(e, to, level, kernel), nil
+}
+
+func isLimitedText(t types.Type) bool { return t.Kind == types.KindVarchar && t.Modified }
+
+func newCast(e expr.Expr, to types.Type, level Level, kernel expr.Kernel) expr.Expr {
+	name := "CAST"
+	if level != Explicit && (isLimitedText(to) || isLimitedText(to.Element())) {
+		// Only an explicit cast cuts a value short.
+		name = "ASSIGN"
+	}
+	return expr.Fold(&expr.Call{Name: name, Syntax: expr.SyntaxCast, Result: to, Arguments: []expr.Expr{e}, Kernel: kernel})
 }
 
 func (c *Context) castKernel(from, to types.Type) expr.Kernel {

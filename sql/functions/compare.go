@@ -8,7 +8,7 @@ import (
 	"github.com/streamdb/streamdb/sql/datetime"
 	"github.com/streamdb/streamdb/sql/decimal"
 	"github.com/streamdb/streamdb/sql/expr"
-	"github.com/streamdb/streamdb/sql/jsonb"
+	"github.com/streamdb/streamdb/sql/rowcodec"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
 )
@@ -39,6 +39,7 @@ func init() {
 	for _, op := range comparisons {
 		for _, family := range [][]types.Type{
 			integerFamily, floatFamily, dayFamily, {types.Bool}, {types.Numeric}, {types.Text}, {types.Time}, {types.Interval}, {types.JSONB},
+			{types.Bytea}, {types.UUID}, {anyArray},
 		} {
 			for i, left := range family {
 				for j, right := range family {
@@ -60,7 +61,7 @@ func (op comparison) register(left, right, wider types.Type) {
 		o.kernel = op.ordered
 	}
 	switch wider {
-	case types.Text:
+	case types.Text, types.Bytea, types.UUID:
 		o.kernel = op.texts
 	case types.Numeric:
 		o.shortcut = op.withinIntegers
@@ -155,10 +156,10 @@ func orderOf(t types.Type) func(a *vector.Vector, i int, b *vector.Vector, j int
 		order = decimal.Compare
 	case types.KindInterval:
 		order = func(a, b []byte) int { return datetime.IntervalOf(a).Compare(datetime.IntervalOf(b)) }
-	case types.KindJSONB:
+	case types.KindJSONB, types.KindArray:
 		var keyA, keyB []byte
-		order = func(a, b []byte) int {
-			keyA, keyB = jsonb.AppendKey(keyA[:0], a), jsonb.AppendKey(keyB[:0], b)
+		return func(a *vector.Vector, i int, b *vector.Vector, j int) int {
+			keyA, keyB = rowcodec.AppendKey(keyA[:0], a, i), rowcodec.AppendKey(keyB[:0], b, j)
 			return bytes.Compare(keyA, keyB)
 		}
 	}

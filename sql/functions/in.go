@@ -4,10 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/streamdb/streamdb/sql/datetime"
-	"github.com/streamdb/streamdb/sql/decimal"
 	"github.com/streamdb/streamdb/sql/expr"
-	"github.com/streamdb/streamdb/sql/jsonb"
+	"github.com/streamdb/streamdb/sql/rowcodec"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
@@ -19,20 +17,12 @@ const longestScannedList = 8
 // Quantified binds "left symbol ANY (items)", or with all, "left symbol ALL (items)". The items have
 // the given type. Left is used once for each, so it should come from expr.Let.
 func (c *Context) Quantified(symbol string, all bool, left expr.Expr, itemType types.Type, items []expr.Expr) (expr.Expr, error) {
-	chosen, err := chooseOperator(symbol, []expr.Expr{left, expr.Null(itemType)})
+	chosen, left, err := c.chooseQuantified(symbol, left, itemType)
 	if err != nil {
 		return nil, err
 	}
-	if chosen.result != types.Bool {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "op ANY/ALL (array) requires operator to yield boolean")
-	}
-	if left.Type() == types.Unknown {
-		if left, err = c.settle(left, chosen.wants[0]); err != nil {
-			return nil, err
-		}
-	}
 	varies := slices.ContainsFunc(items, func(item expr.Expr) bool { return expr.ValueOf(item) == nil })
-	if len(items) > 1 && !varies && (symbol == "=" && !all || symbol == "<>" && all) {
+	if len(items) > 1 && !varies && isMembership(symbol, all) {
 		member, err := c.membership(chosen, left, items)
 		if member != nil && all {
 			member = Not(member)
@@ -51,6 +41,23 @@ func (c *Context) Quantified(symbol string, all bool, left expr.Expr, itemType t
 		return expr.And(terms...), nil
 	}
 	return expr.Or(terms...), nil
+}
+
+// chooseQuantified also gives left a type, if it has none.
+func (c *Context) chooseQuantified(symbol string, left expr.Expr, itemType types.Type) (candidate, expr.Expr, error) {
+	chosen, err := chooseOperator(symbol, []expr.Expr{left, expr.Null(itemType)})
+	switch {
+	case err != nil:
+	case chosen.result != types.Bool:
+		err = sqlerr.New(sqlerr.WrongObjectType, "op ANY/ALL (array) requires operator to yield boolean")
+	case left.Type() == types.Unknown:
+		left, err = c.settle(left, chosen.wants[0])
+	}
+	return chosen, left, err
+}
+
+func isMembership(symbol string, all bool) bool {
+	return symbol == "=" && !all || symbol == "<>" && all
 }
 
 // membership looks left up in a set of constants. It returns nil if one of them cannot be converted.
@@ -103,15 +110,15 @@ func searchFor(members *vector.Vector) expr.Kernel {
 		}
 		return map1(func(x float64) (int64, error) { return expr.Bit(set[floatIdentity(x)]), nil })
 	}
-	identity, set := identityOf(members.Type), map[string]bool{}
+	set := map[string]bool{}
 	for row := range members.Len() {
-		set[string(identity(nil, members.Bytes(row)))] = true
+		set[string(rowcodec.AppendKey(nil, members, row))] = true
 	}
 	return func(f *expr.Frame) {
 		var key []byte
 		v, mask := f.Args[0], expr.Mask(f.Args[0].Len())
 		fill(f, func(row int) (int64, error) {
-			key = identity(key[:0], v.Bytes(row&mask))
+			key = rowcodec.AppendKey(key[:0], v, row&mask)
 			return expr.Bit(set[string(key)]), nil
 		})
 	}
@@ -144,17 +151,4 @@ func floatIdentity(x float64) uint64 {
 		return math.MaxUint64
 	}
 	return math.Float64bits(x)
-}
-
-// identityOf returns a function that appends the same bytes for equal values of a type in the Bytes form.
-func identityOf(t types.Type) func(dst, value []byte) []byte {
-	switch t.Kind {
-	case types.KindNumeric:
-		return decimal.AppendKey
-	case types.KindJSONB:
-		return jsonb.AppendKey
-	case types.KindInterval:
-		return func(dst, value []byte) []byte { return datetime.IntervalOf(value).AppendKey(dst) }
-	}
-	return func(dst, value []byte) []byte { return append(dst, value...) }
 }

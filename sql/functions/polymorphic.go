@@ -75,6 +75,10 @@ func (p polymorphs) actuals(list []types.Type) []types.Type {
 	return actuals
 }
 
+func errNoArrayType(element types.Type) error {
+	return sqlerr.New(sqlerr.UndefinedObject, "could not find array type for data type %s", element)
+}
+
 // instantiate replaces the polymorphic types of a candidate that accepts the given types.
 func (c candidate) instantiate(given []types.Type) (candidate, error) {
 	p, _ := deduce(c.wants, given)
@@ -82,7 +86,7 @@ func (c candidate) instantiate(given []types.Type) (candidate, error) {
 	case p.array == types.Unknown && slices.Contains(c.wants, anyArray):
 		return c, sqlerr.New(sqlerr.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
 	case p.compatible.IsArray():
-		return c, sqlerr.New(sqlerr.UndefinedObject, "could not find array type for data type %s", p.compatible)
+		return c, errNoArrayType(p.compatible)
 	}
 	actual := *c.overload
 	actual.params, actual.result = p.actuals(c.params), p.actual(c.result)

@@ -22,11 +22,22 @@ type Context struct {
 	Stored bool
 }
 
-// Unrepeatable returns the error for something, such as now(), that a stored expression cannot use.
+// Unrepeatable returns the error for something, such as current_user, that a stored expression cannot use.
 func Unrepeatable(what string) *sqlerr.Error {
-	return sqlerr.Unsupported("%s in a stream or materialized view", what).
+	return sqlerr.Unsupported("%s in a materialized view, generated column or watermark", what).
 		WithDetail("A stored result must depend on its input rows alone.").
-		WithHint("Use it in the query that reads the result.")
+		WithHint("Use it in the query that reads the result, or in a plain view.")
+}
+
+// ChangesWithTime is Unrepeatable for something, such as now(), that reads the clock.
+func ChangesWithTime(what string) *sqlerr.Error {
+	return Unrepeatable(what).WithDetail("Its value changes with the time, so a stored result would go out of date.").
+		WithHint("Use it in the query that reads the result, or in a plain view. To record when a row arrives, give a column DEFAULT now().")
+}
+
+func errVolatile(call string) error {
+	return Unrepeatable(call).WithDetail("It gives another value each time, so a stored result could not be computed again or retracted.").
+		WithHint("Use it in the query that reads the result, or keep its value with each input row, in a column with DEFAULT %s.", call)
 }
 
 // anyType is a parameter that takes every type as it is, and an unknown literal as text.

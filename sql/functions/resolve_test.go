@@ -12,7 +12,8 @@ import (
 )
 
 var typedNulls = append(forEachWord(
-	"bool int2 int4 int8 float4 float8 numeric text varchar date time timestamp timestamptz interval jsonb", "NULL::¤"), "NULL")
+	"bool int2 int4 int8 float4 float8 numeric text varchar date time timestamp timestamptz interval jsonb "+
+		"bytea uuid int4[] int8[] text[] varchar[]", "NULL::¤"), "NULL")
 
 // Every call that we accept has PostgreSQL's result type, and every other has PostgreSQL's error or is
 // refused as unsupported. So an overload that we lack cannot be mistaken for one that we have.
@@ -36,9 +37,9 @@ func TestResolutionMatchesPostgreSQL(t *testing.T) {
 func differsHarmlessly(name, call, got, want string) bool {
 	hasUnknown := strings.Count(call, "NULL") > strings.Count(call, "NULL::")
 	switch {
-	case slices.Contains([]string{"#>", "#>>", "#-", "?&", "?|"}, name):
-		// These take the text of an array in place of the array.
-		return want == "ERROR 42883" || want == "ERROR 42725"
+	case slices.Contains([]string{"bit_count", "get_bit", "set_bit"}, name):
+		// PostgreSQL may take these for the functions of a bit string.
+		return strings.Contains(call, "(NULL,") || strings.Contains(call, "(NULL)")
 	case name == "jsonb_build_object":
 		// An odd number of arguments fails here when bound, and there when run.
 		return got == "ERROR 22023" && strings.Count(call, "NULL")%2 == 1
@@ -47,7 +48,7 @@ func differsHarmlessly(name, call, got, want string) bool {
 	}
 	// We have one reading of these, where PostgreSQL asks for a cast.
 	return hasUnknown && (want == "ERROR 42725" || want == "ERROR 42804") &&
-		slices.Contains([]string{"->", "->>", "@>", "<@", "?", "age", "to_jsonb", "trunc"}, name)
+		slices.Contains([]string{"->", "->>", "@>", "<@", "?", "&&", "#>", "#>>", "age", "to_jsonb", "trunc"}, name)
 }
 
 func callsOf(t *testing.T, o *exprtest.Oracle, name string, random *rand.Rand) (calls []string) {

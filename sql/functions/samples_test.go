@@ -26,6 +26,8 @@ var samples = []exprtest.Column{
 	sampleOf("timestamptz", "2024-02-29|2024-02-29 07:30:00.5-05|1900-01-01|infinity"),
 	sampleOf("interval", "0|1 day|24 hours|1 mon|30 days|-1 year 2 days 00:00:03.5"),
 	sampleOf("jsonb", `null|1|1.0|true|"a"|[]|[1, "a"]|{"a": 1}|{"a": {"b": 2.50}}`),
+	sampleOf("bytea", "|a|ab|é"),
+	sampleOf("uuid", "00000000-0000-0000-0000-000000000000|a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11|00ffbc99-9c0b-4ef8-bb6d-6bb9bd380a00"),
 }
 
 func sampleOf(typeName, values string) exprtest.Column {

@@ -32,6 +32,9 @@ func TestStoredKeysValuesAndHashes(t *testing.T) {
 		{vector.OfStrings(types.Numeric, "NaN"), "8006 00034e614e 8fc8ba33c0a5ced0"},
 		{vector.OfStrings(types.JSONB, `{"a": [1]}`), "800600000001026100050000000103048114 000a7b2261223a205b315d7d 296d6d9ae56ec4d0"},
 		{vector.OfStrings(types.JSONB, `[true, null]`), "800500000002047401 000c5b747275652c206e756c6c5d 506067c773fae237"},
+		{vector.OfStrings(types.Bytea, "\x00\x01a"), "80010101026100 0003000161 3122fbf218739d45"},
+		{arrays(vector.OfInts(types.Int4, 256), []int{0, -1}), "80820100f000 000403800400 6507af897478f281"},
+		{arrays(vector.OfStrings(types.Text, "", "a"), []int{0, 1}), "80800080610000 0003010261 6a69998cad826a98"},
 		{intervals(datetime.Interval{Months: 1, Days: 2, Micros: 3}), "8080000000000000200000000000000003 001000000000000000030000000200000001 d64072d836487b09"},
 	} {
 		columns := []*vector.Vector{c.value}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/streamdb/streamdb/sql/array"
 	"github.com/streamdb/streamdb/sql/datetime"
 	"github.com/streamdb/streamdb/sql/decimal"
 	"github.com/streamdb/streamdb/sql/jsonb"
@@ -23,14 +24,21 @@ import (
 //	float                     80, then 8 ordered bytes
 //	text                      80, the bytes, 00
 //	numeric, interval, jsonb  80, then that package's key
+//	bytea                     80, the bytes with 00 as 01 01 and 01 as 01 02, 00
+//	uuid                      80, the 16 bytes
+//	array                     80, the key of each element, 00
 const (
 	tagValue = 0x80
 	tagNull  = 0xF0
+	escape   = 0x01
 )
 
 // Lossy reports whether equal values of a type can differ, as 1.0 and 1.00 or 0 and -0 do.
 // The key of such a value cannot be decoded.
 func Lossy(t types.Type) bool {
+	if t.IsArray() {
+		t = t.Element()
+	}
 	return t.IsFloat() || t.Kind == types.KindInterval || t.Kind == types.KindJSONB ||
 		t.Kind == types.KindNumeric && !t.Scaled()
 }
@@ -43,18 +51,59 @@ func AppendKey(dst []byte, v *vector.Vector, row int) []byte {
 	case len(v.Ints) > 0:
 		return AppendIntKey(dst, v.Ints[row])
 	case len(v.Floats) > 0:
-		return binary.BigEndian.AppendUint64(append(dst, tagValue), orderedFloat(v.Floats[row]))
+		return appendFloatKey(dst, v.Floats[row])
+	case v.Type.IsArray():
+		return appendArrayKey(dst, v.Type.Element(), v.Bytes(row))
 	}
+	return appendBytesKey(dst, v.Type.Kind, v.Bytes(row))
+}
+
+// AppendElementKey appends the key that an array's element has as a value of its own type.
+func AppendElementKey(dst []byte, t types.Type, element array.Element) []byte {
+	switch form := t.Form(); {
+	case element == nil:
+		return append(dst, tagNull)
+	case form == types.FormInt:
+		return AppendIntKey(dst, element.Int())
+	case form == types.FormFloat:
+		return appendFloatKey(dst, element.Float())
+	}
+	return appendBytesKey(dst, t.Kind, element)
+}
+
+func appendArrayKey(dst []byte, elementType types.Type, value []byte) []byte {
 	dst = append(dst, tagValue)
-	switch v.Type.Kind {
+	for element := range array.Elements(value) {
+		dst = AppendElementKey(dst, elementType, element)
+	}
+	return append(dst, 0)
+}
+
+func appendFloatKey(dst []byte, value float64) []byte {
+	return binary.BigEndian.AppendUint64(append(dst, tagValue), orderedFloat(value))
+}
+
+func appendBytesKey(dst []byte, kind types.Kind, value []byte) []byte {
+	dst = append(dst, tagValue)
+	switch kind {
 	case types.KindNumeric:
-		return decimal.AppendKey(dst, v.Bytes(row))
+		return decimal.AppendKey(dst, value)
 	case types.KindInterval:
-		return datetime.IntervalOf(v.Bytes(row)).AppendKey(dst)
+		return datetime.IntervalOf(value).AppendKey(dst)
 	case types.KindJSONB:
-		return jsonb.AppendKey(dst, v.Bytes(row))
+		return jsonb.AppendKey(dst, value)
+	case types.KindUUID:
+		return append(dst, value...)
+	case types.KindBytea:
+		for _, b := range value {
+			if b <= escape {
+				dst, b = append(dst, escape), b+1
+			}
+			dst = append(dst, b)
+		}
+		return append(dst, 0)
 	default:
-		return append(append(dst, v.Bytes(row)...), 0)
+		return append(append(dst, value...), 0)
 	}
 }
 
@@ -106,11 +155,53 @@ func DecodeKey(v *vector.Vector, key []byte) []byte {
 		value, rest := IntKey(key)
 		v.AppendInt(value)
 		return rest
+	case v.Type.IsArray():
+		v.Data, key = decodeArrayKey(v.Data, v.Type.Element(), key)
 	default:
-		end := bytes.IndexByte(key, 0)
-		v.AppendBytes(key[1:end])
-		return key[end+1:]
+		v.Data, key = decodeBytesKey(v.Data, v.Type.Kind, key)
 	}
+	v.EndBytes()
+	return key
+}
+
+func decodeArrayKey(dst []byte, elementType types.Type, key []byte) (value, rest []byte) {
+	var room [64]byte
+	content := room[:0]
+	for key = key[1:]; key[0] != 0; {
+		switch {
+		case key[0] == tagNull:
+			dst, key = array.AppendNull(dst), key[1:]
+		case elementType.Form() == types.FormInt:
+			var n int64
+			n, key = IntKey(key)
+			dst = array.AppendInt(dst, n)
+		default:
+			content, key = decodeBytesKey(content[:0], elementType.Kind, key)
+			dst = array.AppendBytes(dst, content)
+		}
+	}
+	return dst, key[1:]
+}
+
+func decodeBytesKey(dst []byte, kind types.Kind, key []byte) (value, rest []byte) {
+	key = key[1:]
+	if kind == types.KindUUID {
+		size := types.UUID.Size()
+		return append(dst, key[:size]...), key[size:]
+	}
+	end := bytes.IndexByte(key, 0)
+	if kind != types.KindBytea {
+		return append(dst, key[:end]...), key[end+1:]
+	}
+	for i := 0; i < end; i++ {
+		b := key[i]
+		if b == escape {
+			i++
+			b = key[i] - 1
+		}
+		dst = append(dst, b)
+	}
+	return dst, key[end+1:]
 }
 
 // orderedFloat maps floats to integers in SQL's order: -0 equals 0, and every NaN is the greatest.

@@ -7,8 +7,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/streamdb/streamdb/sql/array"
 	"github.com/streamdb/streamdb/sql/datetime"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
@@ -41,13 +43,38 @@ func intervals(values ...datetime.Interval) *vector.Vector {
 	return v
 }
 
+// arrays makes an array of each list of rows of elements, in which -1 is NULL.
+func arrays(elements *vector.Vector, lists ...[]int) *vector.Vector {
+	v := vector.New(types.ArrayOf(elements.Type), len(lists))
+	for _, rows := range lists {
+		for _, row := range rows {
+			if row < 0 {
+				v.Data = array.AppendNull(v.Data)
+			} else {
+				v.Data = array.Append(v.Data, elements, row)
+			}
+		}
+		v.EndBytes()
+	}
+	return v
+}
+
 func ladders() []ladder {
 	integers := []int64{math.MinInt64, math.MaxInt64}
 	for bit := range 63 {
 		integers = append(integers, 1<<bit-1, 1<<bit, -1<<bit, -1<<bit-1)
 	}
 	slices.Sort(integers)
+	lists := [][]int{{}, {0}, {0, 0}, {0, 1}, {0, -1}, {1}, {2}, {-1}, {-1, 0}}
+	uuids := vector.OfStrings(types.UUID, strings.Repeat("\x00", 16), "\x00"+strings.Repeat("\xff", 15), strings.Repeat("\xff", 16))
 	return []ladder{
+		ladderOf(arrays(vector.OfInts(types.Int8, math.MinInt64, 0, 256), lists...)),
+		ladderOf(arrays(vector.OfStrings(types.Bytea, "", "\x00", strings.Repeat("\x01", 200)), lists...)),
+		ladderOf(arrays(uuids, lists...)),
+		ladderOf(arrays(vector.OfFloats(types.Float8, -1, 0, math.Copysign(0, -1)), lists...), 6),
+		ladderOf(arrays(vector.OfStrings(types.Numeric, "0", "1", "1.0"), lists...), 6),
+		ladderOf(uuids),
+		ladderOf(vector.OfStrings(types.Bytea, "", "\x00", "\x00\x00", "\x00\x01", "\x01", "\x01\x00", "\x02", "\xff", "\xff\x00")),
 		ladderOf(vector.OfInts(types.Int8, slices.Compact(integers)...)),
 		ladderOf(vector.OfInts(types.NumericOf(5, 2), -99999, 0, 150, types.ScaledNaN)),
 		ladderOf(vector.OfFloats(types.Float8, math.Inf(-1), -1, -5e-324, math.Copysign(0, -1), 0, 5e-324, 1, math.Inf(1),
