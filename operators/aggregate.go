@@ -1,10 +1,9 @@
 package operators
 
 import (
-	"errors"
 	"slices"
 
-	"github.com/streamdb/streamdb/internal/parallel"
+	"github.com/streamdb/streamdb/operators/aggregates"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
 	"github.com/streamdb/streamdb/state"
@@ -12,8 +11,8 @@ import (
 
 // aggregate computes GROUP BY.
 //
-// It stores each group's accumulators and, for min and max over an input that retracts, each
-// group's values. It forgets a group when its last row is retracted, or when its window closes.
+// It stores each group's accumulators and, for each call that KeepsValues, each group's values.
+// It forgets a group when its last row is retracted, or when its window closes.
 // Its output is made from the store's net changes, so a group changes at most once a step.
 type aggregate struct {
 	*Aggregate
@@ -25,154 +24,202 @@ type aggregate struct {
 	out    Sink
 	// emitted says that the one row of an aggregate without keys is out.
 	emitted bool
+
+	// pushed says that the step has had input, and large that it is worth several cores.
+	pushed, large bool
+	// scratch holds the tapes of a view's step.
+	scratch *state.Scratch
 }
 
-func newAggregate(node *Aggregate, g *Graph, out Sink) *aggregate {
-	a := &aggregate{Aggregate: node, graph: g, columns: node.Columns(), stores: g.storesOf(node), out: out}
+func (n *Aggregate) newOperator(g *Graph, out Sink) (operator, []Sink) {
+	a := &aggregate{Aggregate: n, graph: g, columns: n.Columns(), stores: g.storesOf(n), out: out}
 	for partition := range a.stores[0].Partitions() {
-		a.deltas = append(a.deltas, newGroupDelta(node, a.stores, partition, g.resources.Budget))
+		a.deltas = append(a.deltas, newGroupDelta(n, a.stores, partition, g.resources.Budget))
 	}
-	return a
+	return a, []Sink{a.push}
+}
+
+func (n *Aggregate) watermarks(inputs []Watermarks) Watermarks {
+	out := NoWatermarks(len(n.Columns()))
+	for i, key := range n.Keys {
+		out[i] = inputs[0][key]
+	}
+	return out
 }
 
 func (a *aggregate) push(round []*vector.Batch) error {
+	if len(a.deltas[0].ordered) > 0 && !a.pushed {
+		a.openTapes()
+	}
+	a.pushed, a.large = true, a.pushed || !fewRows(round)
 	return exchange(a.stores[0], a.Keys, round, func(partition int, rows parcel) error { return a.deltas[partition].add(rows) })
 }
 
-func (a *aggregate) finish() error {
-	if err := parallel.For(len(a.deltas), func(i int) error { return a.deltas[i].flush() }); err != nil {
-		return err
+func (a *aggregate) openTapes() {
+	var scratch *state.Scratch
+	if a.graph.oneShot() {
+		scratch = a.graph.query.scratch
+	} else {
+		scratch = a.graph.resources.NewScratch()
+		a.scratch = scratch
 	}
-	a.emitted = !a.graph.step.First
-	for i, store := range a.stores {
-		if err := a.settle(store, i == 0); err != nil {
+	for _, delta := range a.deltas {
+		for _, call := range delta.ordered {
+			call.stale = scratch.NewTape(delta.keyTypes)
+		}
+	}
+}
+
+// endInput lets go of what the step's input needed.
+func (a *aggregate) endInput() {
+	for _, delta := range a.deltas {
+		for _, call := range delta.ordered {
+			if call.stale != nil {
+				call.stale.Close()
+				call.stale = nil
+			}
+		}
+	}
+	if a.scratch != nil {
+		a.scratch.Close()
+	}
+	a.pushed, a.large, a.scratch = false, false, nil
+}
+
+func (a *aggregate) finish() error {
+	if a.pushed {
+		err := forEach(len(a.deltas), !a.large, func(i int) error { return a.flush(a.deltas[i]) })
+		if a.endInput(); err != nil {
 			return err
 		}
 	}
-	if len(a.Keys) > 0 || a.emitted {
-		return nil
+	a.emitted = !a.graph.step.First
+	if err := a.settle(); err != nil || len(a.Keys) > 0 || a.emitted {
+		return err
 	}
-	empty, _ := a.results(a.emptyGroup(), []int32{0})
+	empty, _ := a.results(a.emptyGroup())
 	return a.out([]*vector.Batch{empty})
 }
 
-// settle logs a store's changes, and evicts what the watermark has closed.
-func (a *aggregate) settle(store *state.Store, holdsGroups bool) error {
-	cursors, err := store.Changes()
-	if err = errors.Join(err, a.drain(cursors, holdsGroups && !a.EmitOnClose)); err != nil || a.WindowKey == NoWindowKey {
+func (a *aggregate) flush(delta *groupDelta) error {
+	err := delta.flush()
+	for i := 0; i < len(delta.ordered) && err == nil; i++ {
+		err = delta.ordered[i].refresh(a.graph.step.Context, resultLimit(a.graph.resources.Budget))
+	}
+	return err
+}
+
+// settle logs the stores' changes, and evicts what the watermark has closed.
+func (a *aggregate) settle() error {
+	var changed, evicted changeOutput = a.outputOf, nil
+	if a.EmitOnClose {
+		changed, evicted = nil, a.outputOf
+	}
+	if err := a.graph.drainChanges(a.stores[0], changed, a.out); err != nil {
+		return err
+	}
+	if err := a.graph.logChanges(a.stores[1:]...); err != nil || a.WindowKey == NoWindowKey {
 		return err
 	}
 	closedBelow := watermarksOf(a.Input, a.graph.step.after)[a.Keys[a.WindowKey]]
-	return a.drain(store.Evict(closedBelow), holdsGroups && a.EmitOnClose)
-}
-
-// chunksPerRound is how many chunks of changes each partition gives to a round.
-const chunksPerRound = 4
-
-// drain reads the cursors to their ends, in parallel, and closes them.
-func (a *aggregate) drain(cursors []*state.Cursor, emit bool) (err error) {
-	defer func() {
-		for _, cursor := range cursors {
-			err = errors.Join(err, cursor.Close())
-		}
-	}()
-	for open := slices.Clone(cursors); len(open) > 0; {
-		// Many partitions take turns, so that a round stays small.
-		turn := open[:min(len(open), RoundBatches/chunksPerRound)]
-		outputs, dropped := make([][]*vector.Batch, len(turn)), make([][]drop, len(turn))
-		err := parallel.For(len(turn), func(i int) error {
-			for range chunksPerRound {
-				change, err := turn[i].Next()
-				if change == nil || err != nil {
-					turn[i] = nil
-					return err
-				}
-				if emit {
-					outputs[i] = append(outputs[i], a.outputOf(change, &dropped[i])...)
-				}
-			}
-			return nil
-		})
-		if err == nil {
-			err = a.graph.step.record(slices.Concat(dropped...))
-		}
-		if err == nil {
-			err = a.out(slices.Concat(outputs...))
-		}
-		if err != nil {
+	for _, store := range a.stores {
+		if err := a.graph.drain(store.Evict(closedBelow), evicted, a.out); err != nil {
 			return err
 		}
-		open = slices.DeleteFunc(open, func(cursor *state.Cursor) bool { return cursor == nil })
+		evicted = nil
 	}
 	return nil
 }
 
 // outputOf returns the retractions and then the insertions that some changes of groups amount to.
 func (a *aggregate) outputOf(change *state.Change, dropped *[]drop) []*vector.Batch {
-	old, updated := change.Old, change.New
-	var retracted, inserted []int32
+	old, updated, kinds := change.Old, change.New, change.Types
 	switch {
 	case change.Cause == state.CauseEviction:
-		updated, inserted = old, vector.Sequence(0, old.Len)
+		updated, kinds = old, slices.Repeat([]state.ChangeType{state.Insert}, old.Len)
 	case len(a.Keys) == 0:
 		// No row in the store stands for the group of no rows.
-		if change.Types[0] == state.Insert {
+		if kinds[0] == state.Insert {
 			old = a.emptyGroup()
-		} else if change.Types[0] == state.Delete {
+		} else if kinds[0] == state.Delete {
 			updated = a.emptyGroup()
 		}
-		if inserted = []int32{0}; a.emitted {
-			retracted = inserted
+		if kinds = []state.ChangeType{state.Update}; !a.emitted {
+			kinds[0] = state.Insert
 		}
 		a.emitted = true
-	default:
-		for row, t := range change.Types {
-			if t != state.Insert {
-				retracted = append(retracted, int32(row))
-			}
-			if t != state.Delete {
-				inserted = append(inserted, int32(row))
-			}
+	}
+	before, failedBefore := a.results(groupsBut(old, kinds, state.Insert))
+	after, failedAfter := a.results(groupsBut(updated, kinds, state.Delete))
+	if len(failedAfter) > 0 {
+		*dropped = append(*dropped, failedRows(after, failedAfter))
+	}
+	// A row is left out if it failed, or if it is the same before and after.
+	omitBefore, omitAfter := failedSet(failedBefore), failedSet(failedAfter)
+	i, j := 0, 0
+	for _, kind := range kinds {
+		if kind == state.Update && !omitBefore.Has(i) && !omitAfter.Has(j) && vector.IdenticalRows(before.Columns, i, after.Columns, j) {
+			omitBefore.Set(i)
+			omitAfter.Set(j)
+		}
+		if kind != state.Insert {
+			i++
+		}
+		if kind != state.Delete {
+			j++
 		}
 	}
-	retractions, _ := a.results(old, retracted)
-	retractions.Weights = slices.Repeat([]int8{-1}, retractions.Len)
-	insertions, failed := a.results(updated, inserted)
-	*dropped = append(*dropped, failed...)
-	return []*vector.Batch{retractions, insertions}
+	before, after = omitting(before, omitBefore), omitting(after, omitAfter)
+	before.Weights = slices.Repeat([]int8{-1}, before.Len)
+	return []*vector.Batch{before, after}
 }
 
-// results computes the output for some groups, without those whose result fails.
-func (a *aggregate) results(groups *state.Rows, rows []int32) (*vector.Batch, []drop) {
-	keys, stored := groups.Keys, groups.Values
-	if len(rows) < groups.Len {
-		keys, stored = vector.GatherAll(keys, rows), vector.GatherAll(stored, rows)
+// groupsBut returns the groups whose change is of any other kind.
+func groupsBut(groups *state.Rows, kinds []state.ChangeType, kind state.ChangeType) *state.Rows {
+	if !slices.Contains(kinds, kind) {
+		return groups
 	}
-	batch := &vector.Batch{Len: len(rows), Columns: slices.Clone(keys)}
+	rows := rowsWhere(len(kinds), func(row int) bool { return kinds[row] != kind })
+	return &state.Rows{Len: len(rows), Keys: vector.GatherAll(groups.Keys, rows), Values: vector.GatherAll(groups.Values, rows)}
+}
+
+func failedSet(failures []vector.RowError) (rows vector.Bitmap) {
+	for _, failure := range failures {
+		rows.Set(failure.Row)
+	}
+	return rows
+}
+
+func omitting(batch *vector.Batch, rows vector.Bitmap) *vector.Batch {
+	if len(rows) == 0 {
+		return batch
+	}
+	return batch.Gather(rowsWhere(batch.Len, func(row int) bool { return !rows.Has(row) }))
+}
+
+// results computes the output for some groups, and lists those whose result fails.
+func (a *aggregate) results(groups *state.Rows) (*vector.Batch, []vector.RowError) {
+	batch, columns := &vector.Batch{Len: groups.Len, Columns: slices.Clone(groups.Keys)}, a.deltas[0].columns
 	var failures vector.Failures
-	for _, call := range a.deltas[0].calls[:len(a.Calls)] {
-		result, failed := call.Func.Result(stored[call.from:call.to])
+	for i, call := range a.Calls {
+		result, failed := call.Func.Result(groups.Values[columns[i]:columns[i+1]])
 		batch.Columns = append(batch.Columns, result)
 		failures.Add(failed)
 	}
 	batch.Origin = RowsOrigin{a.columns, batch.WithColumns(batch.Columns)}
-	if failed := failures.Rows(); len(failed) > 0 {
-		return failures.Remove(batch), []drop{failedRows(batch, failed)}
-	}
-	return batch, nil
+	return batch, failures.Rows()
 }
 
 func (a *aggregate) emptyGroup() *state.Rows {
 	group := &state.Rows{Len: 1}
 	for _, call := range a.Calls {
-		empty := call.Func.NewAccumulator()
-		empty.Grow(1)
-		group.Values = append(group.Values, empty.State([]int32{0})...)
+		group.Values = append(group.Values, aggregates.EmptyState(call.Func)...)
 	}
 	return group
 }
 
 func (a *aggregate) close() {
+	a.endInput()
 	for _, delta := range a.deltas {
 		delta.account.Set(0)
 	}

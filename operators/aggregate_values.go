@@ -11,98 +11,113 @@ import (
 	"github.com/streamdb/streamdb/state"
 )
 
-// valueCounts lets min or max retract. Its store counts the copies of each value in each group, in
-// order, so that when a group's extreme goes, the next one is one seek away.
+// valueCounts keeps one partition of a call's store, which counts the copies of each value in each
+// group, in order.
 type valueCounts struct {
+	*valueShape
+	call     AggregateCall
 	store    *state.Partition
 	keyTypes []types.Type
-	greatest bool
+	// position numbers the rows as they arrive.
+	position int64
 
-	// The pending change to the copies of each pair of group key and value, and the pair's group.
-	pairs  *keytable.Table
-	copies []int64
-	groups []int32
+	// The pending change to the copies of each row of the store, and that row's group in the delta.
+	pending *keytable.Table
+	copies  []int64
+	groups  []int32
 }
 
-func newValueCounts(store *state.Partition, groupKeys []types.Type, value types.Type, function aggregates.Function) *valueCounts {
-	extreme, _ := function.(aggregates.Extreme)
-	v := &valueCounts{store: store, keyTypes: append(slices.Clip(groupKeys), value), greatest: extreme.Greatest()}
-	v.pairs = keytable.New(v.keyTypes)
-	return v
+func newValueCounts(node *Aggregate, call AggregateCall, store *state.Partition) *valueCounts {
+	shape := node.valueShape(call)
+	return &valueCounts{valueShape: shape, call: call, store: store, keyTypes: types.Of(shape.Schema("").Keys)}
 }
 
 // add counts a parcel's values, given each row's group, and returns the bytes now held.
-func (v *valueCounts) add(p parcel, groups []int32, arg *vector.Vector) int {
-	rows := p.rows
-	if arg.Nulls.Any() {
-		rows, groups = nil, slices.Clone(groups)
-		for i, row := range p.rows {
-			if !arg.IsNull(int(row)) {
-				groups[len(rows)], rows = groups[i], append(rows, row)
-			}
+func (v *valueCounts) add(p parcel, groups []int32, _ int) int {
+	if v.pending == nil {
+		v.pending = keytable.New(v.keyTypes)
+	}
+	rows, groups := v.taken(p, groups)
+	batch := &vector.Batch{Len: len(rows), Columns: vector.GatherAll(p.batch.Pick(v.read).Columns, rows)}
+	if v.numbered {
+		positions := vector.New(types.Int8, len(rows))
+		for range rows {
+			v.position++
+			positions.AppendInt(v.position)
 		}
+		batch.Columns = append(batch.Columns, positions)
 	}
-	keys := vector.GatherAll(append(slices.Clip(p.keys), arg), rows)
-	pairs := v.pairs.Intern(keys, rowcodec.Hash(keys, len(rows)), vector.Sequence(0, len(rows)), nil)
-	v.copies = append(v.copies, make([]int64, v.pairs.Len()-len(v.copies))...)
-	v.groups = append(v.groups, make([]int32, v.pairs.Len()-len(v.groups))...)
-	for i, pair := range pairs {
-		v.copies[pair] += int64(p.batch.Weight(int(rows[i])))
-		v.groups[pair] = groups[i]
+	keys := v.Keys(batch)
+	slots := v.pending.Intern(keys, rowcodec.Hash(keys, len(rows)), vector.Sequence(0, len(rows)), nil)
+	v.copies = append(v.copies, make([]int64, v.pending.Len()-len(v.copies))...)
+	v.groups = append(v.groups, make([]int32, v.pending.Len()-len(v.groups))...)
+	for i, slot := range slots {
+		v.copies[slot] += int64(p.batch.Weight(int(rows[i])))
+		v.groups[slot] = groups[i]
 	}
-	return v.pairs.MemorySize() + 12*cap(v.copies)
+	return v.pending.MemorySize() + 12*cap(v.copies)
 }
 
-// flush updates the store, and leaves each group's extreme in an empty accumulator. Of the
-// groupCount groups, the existing ones had the given extremes before.
-func (v *valueCounts) flush(extremes aggregates.Accumulator, groupCount int, existing []int32, before *vector.Vector) error {
-	keys, copies, groups := v.pairs.Keys(), v.copies, v.groups
-	v.pairs, v.copies, v.groups = keytable.New(v.keyTypes), nil, nil
-	slots, err := v.store.Find(keys, len(copies))
-	if err != nil {
-		return err
+// taken returns the rows of a parcel that the call does not skip, and their groups.
+func (v *valueCounts) taken(p parcel, groups []int32) (takenRows, takenGroups []int32) {
+	var nulls vector.Bitmap
+	if ordered, ok := v.call.Func.(aggregates.Ordered); v.call.Arg != NoArg && (!ok || !ordered.ReadsNulls()) {
+		nulls = p.batch.Columns[v.call.Arg].Nulls
 	}
-	known, stored := v.store.Existing(slots)
-	for i, pair := range known {
-		copies[pair] += stored[0].Ints[i]
+	var filter *vector.Vector
+	if v.call.Filtered {
+		filter = p.batch.Columns[v.call.Filter]
+	} else if !nulls.Any() {
+		return p.rows, groups
 	}
-	v.store.Put(slots, keys, []*vector.Vector{vector.OfInts(types.Int8, copies...)})
-
-	// standing has, for each group whose extreme still stands, its row in before plus one.
-	standing := make([]int32, groupCount)
-	for row, group := range existing {
-		standing[group] = int32(row) + 1
-	}
-	values := keys[len(keys)-1]
-	var present, fallen []int32
-	for pair, count := range copies {
-		if count != 0 {
-			present = append(present, int32(pair))
-			continue
-		}
-		v.store.Delete(slots[pair])
-		if row := int(standing[groups[pair]]) - 1; row >= 0 && rowcodec.Same(values, pair, before, row) {
-			standing[groups[pair]], fallen = 0, append(fallen, int32(pair))
+	for i, row := range p.rows {
+		if !nulls.Has(int(row)) && (filter == nil || !filter.IsNull(int(row)) && filter.Ints[row] != 0) {
+			takenRows, takenGroups = append(takenRows, row), append(takenGroups, groups[i])
 		}
 	}
-	extremes.Add(pick(groups, present), present, values, nil)
-	rows := slices.DeleteFunc(vector.Sequence(0, len(existing)), func(row int32) bool { return standing[existing[row]] == 0 })
-	extremes.Add(pick(existing, rows), rows, before, nil)
-	if len(fallen) == 0 {
-		return nil
-	}
-	found, next, err := v.store.Neighbours(vector.GatherAll(keys, fallen), len(fallen), v.greatest)
-	if err != nil {
-		return err
-	}
-	extremes.Add(pick(groups, pick(fallen, found)), vector.Sequence(0, next.Len), next.Keys[len(keys)-1], nil)
-	return nil
+	return takenRows, takenGroups
 }
 
-func pick(values, positions []int32) []int32 {
-	picked := make([]int32, len(positions))
-	for i, position := range positions {
-		picked[i] = values[position]
+// take removes what is pending, and returns the rows that it changes, with their groups.
+func (v *valueCounts) take() (state.Delta, []int32) {
+	delta, groups := state.Delta{Keys: v.pending.Keys(), Copies: v.copies}, v.groups
+	v.pending, v.copies, v.groups = nil, nil, nil
+	if !slices.Contains(delta.Copies, 0) {
+		return delta, groups
+	}
+	changed := rowsWhere(len(groups), func(row int) bool { return delta.Copies[row] != 0 })
+	return state.Delta{Keys: vector.GatherAll(delta.Keys, changed), Copies: pickRows(delta.Copies, changed)}, pickRows(groups, changed)
+}
+
+// first returns the keys of the first stored row of each prefix of a seek, and the prefixes that have one.
+func (v *valueCounts) first(seek state.Seek) (keys []*vector.Vector, owners []int32, err error) {
+	seek.Limit = 1
+	keys = vector.NewBatch(v.keyTypes, 0).Columns
+	for scanner := v.store.Scan(seek); ; {
+		rows, found, err := scanner.Next(vector.BatchRows)
+		if rows == nil || err != nil {
+			return keys, owners, err
+		}
+		for i, column := range keys {
+			column.AppendAll(rows.Keys[i])
+		}
+		owners = append(owners, found...)
+	}
+}
+
+func rowsWhere(n int, wanted func(row int) bool) (rows []int32) {
+	for row := range n {
+		if wanted(row) {
+			rows = append(rows, int32(row))
+		}
+	}
+	return rows
+}
+
+func pickRows[T any](values []T, rows []int32) []T {
+	picked := make([]T, len(rows))
+	for i, row := range rows {
+		picked[i] = values[row]
 	}
 	return picked
 }

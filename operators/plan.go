@@ -5,7 +5,6 @@
 package operators
 
 import (
-	"github.com/streamdb/streamdb/operators/aggregates"
 	"github.com/streamdb/streamdb/operators/windows"
 	"github.com/streamdb/streamdb/sql/expr"
 	"github.com/streamdb/streamdb/sql/types"
@@ -58,7 +57,7 @@ type Window struct {
 }
 
 // Aggregate groups its input. Its output is the keys, then one column for each call.
-// Without keys it has exactly one row.
+// Without keys it has exactly one row. It emits nothing for a group whose output stays the same.
 type Aggregate struct {
 	Input Node
 	// Keys are input columns, and KeyNames what the query calls them. Keys and calls have distinct names.
@@ -76,17 +75,6 @@ type Aggregate struct {
 
 // NoWindowKey is the WindowKey of an aggregate that keeps its groups for ever.
 const NoWindowKey = -1
-
-// AggregateCall is one aggregate of an Aggregate.
-type AggregateCall struct {
-	Func aggregates.Function
-	// Arg is an input column of the type that Func was bound to, or NoArg.
-	Arg  int
-	Name string
-}
-
-// NoArg is the Arg of count(*).
-const NoArg = -1
 
 // Sort orders the rows of a one-shot query.
 type Sort struct {

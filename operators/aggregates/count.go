@@ -18,6 +18,14 @@ func (count) StateColumns(alias string) []types.Column {
 
 func (count) Result(state []*vector.Vector) (*vector.Vector, []vector.RowError) { return state[0], nil }
 
+// distinctCount is approx_count_distinct. A sketch cannot retract, so it is count(DISTINCT).
+type distinctCount struct{ count }
+
+func (distinctCount) Name() string { return "approx_count_distinct" }
+
+// ImpliesDistinct reports whether f is to be given each value once, even without DISTINCT.
+func ImpliesDistinct(f Function) bool { return f == distinctCount{} }
+
 type counter struct{ counts []int64 }
 
 func (c *counter) Grow(n int)      { c.counts = grow(c.counts, n) }

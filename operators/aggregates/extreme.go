@@ -8,39 +8,44 @@ import (
 
 	"github.com/streamdb/streamdb/sql/datetime"
 	"github.com/streamdb/streamdb/sql/decimal"
+	"github.com/streamdb/streamdb/sql/rowcodec"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
 )
 
 // extreme is min and max. So that the order of the rows cannot show, values that SQL calls equal
-// are ranked too: -0 is below 0, and numerics and intervals go by their bytes (1.0 is below 1.00).
+// are ranked too: -0 is below 0, and other values go by their bytes (1.0 is below 1.00).
 type extreme struct {
+	name     string
 	result   types.Type
 	greatest bool
 }
 
+// ExtremeOf returns min or max for any type, in the order of ORDER BY. Its result has exactly that type.
+func ExtremeOf(t types.Type, greatest bool) Function {
+	if greatest {
+		return extreme{"max", t, true}
+	}
+	return extreme{"min", t, false}
+}
+
+// AnyValue returns an aggregate that picks one value that is not NULL, for any type. It picks the
+// least, so that the order of the rows cannot show. Its result has exactly that type.
+func AnyValue(t types.Type) Function { return extreme{"any_value", t, false} }
+
 func bindExtreme(arg types.Type, greatest bool) Function {
-	switch {
-	case arg.Kind == types.KindUnknown || arg.Kind == types.KindBool || arg.Kind == types.KindJSONB:
+	switch arg.Kind {
+	case types.KindUnknown, types.KindBool, types.KindJSONB, types.KindBytea, types.KindUUID:
 		return nil
-	case arg.IsText():
-		return extreme{types.Text, greatest}
-	case arg.Scaled():
-		// Its modifiers stay, so that the result has the Form of the argument.
-		return extreme{arg, greatest}
+	case types.KindVarchar:
+		return ExtremeOf(types.Text, greatest)
 	default:
-		return extreme{arg.Base(), greatest}
+		return ExtremeOf(plainType(arg), greatest)
 	}
 }
 
-func (e extreme) Name() string {
-	if e.greatest {
-		return "max"
-	}
-	return "min"
-}
-
+func (e extreme) Name() string           { return e.name }
 func (e extreme) Greatest() bool         { return e.greatest }
 func (e extreme) ResultType() types.Type { return e.result }
 
@@ -56,12 +61,28 @@ func (e extreme) NewAccumulator() Accumulator {
 	switch {
 	case e.result.Form() != types.FormBytes:
 		return &wordExtreme{extreme: e}
-	case e.result == types.Text:
-		return &bytesExtreme{extreme: e, compare: bytes.Compare}
-	case e.result == types.Interval:
+	case e.result.Kind == types.KindInterval:
 		return &bytesExtreme{extreme: e, compare: compareIntervals}
-	default:
+	case e.result.Kind == types.KindNumeric:
 		return &bytesExtreme{extreme: e, compare: decimal.Compare}
+	case e.result.Kind == types.KindJSONB || e.result.IsArray():
+		return &bytesExtreme{extreme: e, compare: compareByKey(e.result)}
+	default:
+		return &bytesExtreme{extreme: e, compare: bytes.Compare}
+	}
+}
+
+// compareByKey returns a comparison of values in the Bytes form, for one goroutine.
+func compareByKey(t types.Type) func(a, b []byte) int {
+	one := vector.OfStrings(t, "")
+	key := func(dst, value []byte) []byte {
+		one.Data, one.Offsets[1] = value, uint32(len(value))
+		return rowcodec.AppendKey(dst[:0], one, 0)
+	}
+	var aKey, bKey []byte
+	return func(a, b []byte) int {
+		aKey, bKey = key(aKey, a), key(bKey, b)
+		return bytes.Compare(aKey, bKey)
 	}
 }
 

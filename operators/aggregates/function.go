@@ -17,7 +17,7 @@ type Function interface {
 	ResultType() types.Type
 	// StateColumns declares what a group stores, for a call that the query names alias.
 	StateColumns(alias string) []types.Column
-	// NewAccumulator returns an accumulator with no groups.
+	// NewAccumulator returns an accumulator with no groups, or nil for an Ordered function.
 	NewAccumulator() Accumulator
 	// Result computes each row's result from its state columns. A row that fails is NULL and listed.
 	Result(state []*vector.Vector) (*vector.Vector, []vector.RowError)
@@ -44,4 +44,31 @@ type Extreme interface {
 	Function
 	// Greatest tells max from min.
 	Greatest() bool
+}
+
+// Ordered is a Function that needs a group's rows in order, so its caller keeps them and folds them
+// again when they change. Its state columns are those of NewOrderedState.
+type Ordered interface {
+	Function
+	// ReadsNulls says that a row whose first argument is NULL counts. Otherwise a Fold skips it.
+	ReadsNulls() bool
+	// NewFold returns a Fold whose result fails with SQLSTATE 53200 rather than pass limit bytes.
+	NewFold(limit int) Fold
+}
+
+// OrderedSet is an Ordered function that is called with WITHIN GROUP.
+type OrderedSet interface {
+	Ordered
+	// DirectArguments spells the constants that come before WITHIN GROUP.
+	DirectArguments() string
+}
+
+// Fold computes an Ordered function, a group at a time. One goroutine uses it at a time.
+type Fold interface {
+	// Reset starts a group. Only an OrderedSet needs count, the number of rows that it will not skip.
+	Reset(count int64)
+	// Add takes the group's next rows, each copies[row] times. Nil copies are all 1.
+	Add(args []*vector.Vector, rows []int32, copies []int64)
+	// AppendResult appends the result of the rows so far to out, or nothing if it fails. More may follow.
+	AppendResult(out *vector.Vector) error
 }
