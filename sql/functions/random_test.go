@@ -27,6 +27,7 @@ var grammar = map[string][]string{
 		"<X> = <X>", "<X> <> <X>", "<X> < <X>", "<X> >= <X>", "<X> IS NULL", "<X> IS DISTINCT FROM <X>", "<X> IN (<X>, <X>, <X>)",
 		"<X> NOT IN (<X>, <X>)", "<X> BETWEEN <X> AND <X>", "<X> NOT BETWEEN SYMMETRIC <X> AND <X>", "<X> <= ANY (ARRAY[<X>, <X>])",
 		"<B> AND <B>", "<B> OR <B> OR <B>", "NOT <B>", "<B> IS NOT TRUE", "<B> IS FALSE", "<S> LIKE <S> || '%'", "<S> ~* '^[a-t]'", "<J>::jsonb @> <J>",
+		"(<X>, <N>) <= (<X>, <N>)", "(<X>, <S>) IN ((<X>, <S>), (<X>, <S>))", "<X> = ANY (ARRAY[<X>] || ARRAY[<X>])", "ARRAY[<X>, <X>] > ARRAY[<X>]",
 	},
 	"I": {"<I> + <I>", "<I> / <I>", "<I> % <I>", "<I> # <I>", "- <I>", "length(<S>)", "strpos(<S>, <S>)", "<N>::int4", "<B>::int4", "<D>::date - <D>::date"},
 	"N": {
@@ -47,6 +48,7 @@ var grammar = map[string][]string{
 var anyFamily = []string{
 	"CASE WHEN <B> THEN <Y> WHEN <B> THEN <Y> ELSE <Y> END", "CASE <X> WHEN <X> THEN <Y> WHEN <X> THEN <Y> END",
 	"coalesce(<Y>, <Y>)", "nullif(<Y>, <Y>)", "greatest(<Y>, <Y>)", "least(<Y>, <Y>, <Y>)",
+	"(ARRAY[<Y>, <Y>])[<I>]", "(array_remove(ARRAY[<Y>, <Y>], <Y>))[1]",
 }
 
 var placeholder = regexp.MustCompile(`<[A-Z]>`)

@@ -63,7 +63,8 @@ func TestUnnestingMatchesPostgreSQL(t *testing.T) {
 	}
 	checkSets(t, o.Table(t, exprtest.Col("a", "text[]", "{}", "{a,NULL,c,d}", exprtest.Null), exprtest.Col("i", "int", "0", "1", "2", exprtest.Null)),
 		"generate_subscripts(a, i)", "generate_subscripts(a, 1, i > 0)", "unnest(i)", "generate_subscripts('{1}', 1)")
-	values := append(sampleNamed("", "jsonb").Values, "{}", `[null, "a\"\n", [1, 2], {"b": []}]`, `{"a,": null, "é\"": "x]", "b": [1, {}], "c": 1.0}`)
+	values := sampleNamed("", "jsonb").Values
+	values = append(values, "{}", `[null, "a\"\n", [1, 2], {"b": []}]`, `{"a,": null, "é\"": "x]", "b": [1, {}], "c": 1.0}`)
 	checkSets(t, o.Table(t, exprtest.Col("j", "jsonb", values...)),
 		forEachWord("jsonb_array_elements jsonb_array_elements_text jsonb_each jsonb_each_text jsonb_object_keys", "¤(j)", "¤('[1]')")...)
 }
