@@ -25,6 +25,7 @@ const (
 	IntervalFieldOverflow        Code = "22015"
 	InvalidArgumentForNthValue   Code = "22016"
 	InvalidEscapeCharacter       Code = "22019"
+	InvalidUseOfEscapeCharacter  Code = "2200C"
 	InvalidRegularExpression     Code = "2201B"
 	InvalidArgumentForLogarithm  Code = "2201E"
 	InvalidArgumentForPower      Code = "2201F"
