@@ -5,97 +5,138 @@ import (
 
 	pg "github.com/sqlc-dev/oliphant"
 
-	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/planner/scalar"
 	"github.com/streamdb/streamdb/sql/expr"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 )
 
+// grouping is a bound GROUP BY.
+type grouping struct {
+	keys []item
+	// sets has the keys of each grouping set, in ascending order. A plain GROUP BY has one set.
+	sets [][]int
+}
+
 // group applies GROUP BY, the aggregate calls and HAVING, if there are any.
-// GROUP BY DISTINCT needs nothing, since it only drops repeated grouping sets.
-func (s *selection) group(clause []*pg.Node, havingClause *pg.Node) error {
+func (s *selection) group(stmt *pg.SelectStmt) (err error) {
 	var having expr.Expr = expr.Bool(true)
-	var err error
-	if havingClause != nil {
-		if having, err = scalar.Condition(s.env, s, havingClause, "HAVING"); err != nil {
+	if stmt.HavingClause != nil {
+		if having, err = scalar.Condition(s.env, s.plain("HAVING"), stmt.HavingClause, "HAVING"); err != nil {
 			return err
 		}
 	}
-	keys, err := s.addKeys(nil, clause)
-	if err != nil || len(keys) == 0 && len(s.calls) == 0 && havingClause == nil {
+	if len(stmt.GroupClause) == 0 && len(s.calls) == 0 && len(s.groupings) == 0 && stmt.HavingClause == nil {
+		return nil
+	}
+	g, err := s.groupBy(stmt.GroupClause, stmt.GroupDistinct)
+	if err != nil {
 		return err
 	}
-	keyValues := valuesOf(keys)
+	if err := s.checkGroupings(g); err != nil {
+		return err
+	}
+	s.addDependentKeys(g, append(valuesOf(s.items), having))
+	keys := valuesOf(g.keys)
 	for i, item := range s.items {
-		if key := indexOf(keyValues, item.value); key != absent {
+		if key := indexOf(keys, item.value); key != absent {
 			// Unlike a constant inside an expression, one that is output is read from its key, which keeps the result's key.
 			s.items[i].value = &expr.Column{Index: key, ColumnType: item.value.Type()}
-		} else if s.items[i].value, err = s.overGroups(item.value, keyValues); err != nil {
+		} else if s.items[i].value, err = s.overGroups(item.value, keys); err != nil {
 			return sqlerr.From(err).At(item.location)
 		}
 	}
-	if having, err = s.overGroups(having, keyValues); err != nil {
-		return placed(err, havingClause)
+	if having, err = s.overGroups(having, keys); err != nil {
+		return placed(err, stmt.HavingClause)
 	}
-	s.node = s.filter(s.aggregate(keys, s.calls), expr.Conjuncts(having))
+	s.expandSets(g.keys)
+	having = s.aggregateSets(s.aggregate(g.keys, s.calls), g.sets, having)
+	s.node = s.filter(s.node, expr.Conjuncts(having))
 	return nil
 }
 
-// distinct groups by the whole select list.
-func (s *selection) distinct() {
-	var keys []item
-	for i, item := range s.items {
-		key := indexOf(valuesOf(keys), item.value)
-		if key == absent || isVolatile(item.value) {
-			key, keys = len(keys), append(keys, item)
-		}
-		s.items[i].value = &expr.Column{Index: key, ColumnType: item.value.Type()}
+// key binds an expression of GROUP BY, and returns its place among the keys.
+func (s *selection) key(g *grouping, node *pg.Node) (int, error) {
+	key, err := s.groupKey(node)
+	if err != nil {
+		return 0, err
 	}
-	s.node = s.aggregate(keys, nil)
-}
-
-// addKeys appends the expressions of GROUP BY that are not among keys yet.
-func (s *selection) addKeys(keys []item, clause []*pg.Node) ([]item, error) {
-	for _, node := range clause {
-		var key item
-		var err error
-		switch {
-		case node.GetGroupingSet() != nil:
-			err = sqlerr.Unsupported("GROUP BY with GROUPING SETS, ROLLUP, CUBE or ()").At(scalar.Location(node))
-		case node.GetRowExpr().GetRowFormat() == pg.CoercionForm_COERCE_IMPLICIT_CAST:
-			keys, err = s.addKeys(keys, node.GetRowExpr().Args)
-		default:
-			if key, err = s.groupKey(node); err == nil && indexOf(valuesOf(keys), key.value) == absent {
-				keys = append(keys, key)
-				err = checkWidth(len(keys), key.location)
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
+	if i := indexOf(valuesOf(g.keys), key.value); i != absent {
+		return i, nil
 	}
-	return keys, nil
+	g.keys = append(g.keys, key)
+	return len(g.keys) - 1, checkWidth(len(g.keys), key.location)
 }
 
 // groupKey binds an expression of GROUP BY, where a column of FROM wins over an output of the same name.
 func (s *selection) groupKey(node *pg.Node) (item, error) {
+	const clause = "GROUP BY"
 	i := absent
 	if len(s.tables.named(bareName(node))) == 0 {
 		var err error
-		if i, err = s.findItem(node, "GROUP BY"); err != nil {
+		if i, err = s.findItem(node, clause); err != nil {
 			return item{}, err
 		}
 	}
 	if i == absent {
-		return s.unlisted(node, rowScope{s.tables, "GROUP BY"})
+		return s.unlisted(node, keyScope{rowScope{s.tables, clause}, s.env})
 	}
-	var err error
-	expr.Walk(s.items[i].value, func(part expr.Expr) {
-		if column, ok := part.(*expr.Column); ok && column.Index >= s.width && err == nil {
-			err = misplacedAggregate("GROUP BY").At(s.references[column])
+	var misplaced *sqlerr.Error
+	expr.Contains(s.items[i].value, func(part expr.Expr) bool {
+		switch part := part.(type) {
+		case *expr.Column:
+			if part.Index >= s.width {
+				misplaced = misplacedAggregate(clause).At(s.references[part])
+			}
+		case *groupingCall:
+			misplaced = misplacedAggregate(clause).At(part.location)
+		case *windowCall:
+			misplaced = misplacedWindow(clause).At(part.location)
 		}
+		return misplaced != nil
 	})
-	return s.items[i], err
+	if misplaced != nil {
+		return item{}, misplaced
+	}
+	return s.items[i], nil
+}
+
+// addDependentKeys also groups by each column that the expressions read of a table whose key is in
+// every grouping set. That splits no group.
+func (s *selection) addDependentKeys(g *grouping, exprs []expr.Expr) {
+	keys := valuesOf(g.keys)
+	copied := sources(keys)
+	isMissing := func(column int) bool {
+		key := slices.Index(copied, column)
+		return slices.ContainsFunc(g.sets, func(set []int) bool { return !slices.Contains(set, key) })
+	}
+	dependent := map[int]tableColumn{}
+	for _, t := range s.tables.tables {
+		if len(t.key) > 0 && !slices.ContainsFunc(t.key, isMissing) {
+			for _, column := range t.columns {
+				dependent[column.index] = column
+			}
+		}
+	}
+	var visit func(expr.Expr)
+	visit = func(e expr.Expr) {
+		if indexOf(keys, e) != absent {
+			return
+		}
+		for _, arg := range e.Args() {
+			visit(arg)
+		}
+		if reference, ok := e.(*expr.Column); ok {
+			if column, ok := dependent[reference.Index]; ok {
+				for i := range g.sets {
+					g.sets[i] = append(g.sets[i], len(keys))
+				}
+				keys, g.keys = append(keys, e), append(g.keys, item{value: e, name: column.Name, label: unnamed})
+			}
+		}
+	}
+	for _, e := range exprs {
+		visit(e)
+	}
 }
 
 // overGroups rewrites an expression to read the output of the Aggregate.
@@ -106,13 +147,16 @@ func (s *selection) overGroups(e expr.Expr, keys []expr.Expr) (expr.Expr, error)
 	if key := indexOf(keys, e); key != absent {
 		return &expr.Column{Index: key, ColumnType: e.Type()}, nil
 	}
-	if column, ok := e.(*expr.Column); ok {
-		if column.Index >= s.width {
-			return &expr.Column{Index: len(keys) + column.Index - s.width, ColumnType: e.Type()}, nil
+	switch e := e.(type) {
+	case *groupingCall:
+		return e.over(keys), nil
+	case *expr.Column:
+		if e.Index >= s.width {
+			return &expr.Column{Index: len(keys) + e.Index - s.width, ColumnType: e.Type()}, nil
 		}
 		err := sqlerr.New(sqlerr.GroupingError,
-			`column "%s" must appear in the GROUP BY clause or be used in an aggregate function`, s.tables.describe(column.Index))
-		if location, ok := s.references[column]; ok {
+			`column "%s" must appear in the GROUP BY clause or be used in an aggregate function`, s.tables.describe(e.Index))
+		if location, ok := s.references[e]; ok {
 			err = err.At(location)
 		}
 		return nil, err
@@ -125,33 +169,4 @@ func (s *selection) overGroups(e expr.Expr, keys []expr.Expr) (expr.Expr, error)
 		}
 	}
 	return e.WithArgs(args), nil
-}
-
-// aggregate returns an Aggregate of the rows so far, whose output the items already read.
-// The analysis settles how it treats retractions and windows.
-func (s *selection) aggregate(keys []item, calls []aggregateCall) *operators.Aggregate {
-	names := stateNames(keys, calls, s.items)
-	inputs, columns := &operators.Project{Input: s.node}, s.node.Columns()
-	input := func(e expr.Expr, name string) int {
-		if i := indexOf(inputs.Exprs, e); i != absent && !isVolatile(e) {
-			return i
-		}
-		if column, ok := e.(*expr.Column); ok {
-			name = columns[column.Index].Name
-		}
-		inputs.Exprs, inputs.Names = append(inputs.Exprs, e), append(inputs.Names, name)
-		return len(inputs.Exprs) - 1
-	}
-	node := &operators.Aggregate{Input: inputs, KeyNames: names[:len(keys):len(keys)]}
-	for i, key := range keys {
-		node.Keys = append(node.Keys, input(key.value, names[i]))
-	}
-	for i, call := range calls {
-		name, arg := names[len(keys)+i], operators.NoArg
-		if call.arg != nil {
-			arg = input(call.arg, name+"_arg")
-		}
-		node.Calls = append(node.Calls, operators.AggregateCall{Func: call.function, Arg: arg, Name: name})
-	}
-	return node
 }

@@ -3,41 +3,63 @@ package planner
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	pg "github.com/sqlc-dev/oliphant"
 
 	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/planner/scalar"
+	"github.com/streamdb/streamdb/sql/expr"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
 )
 
-// orderBy returns sort keys whose columns are items. It adds those that the select list lacks.
-func (s *selection) orderBy(clause []*pg.Node, distinct bool) ([]operators.SortKey, error) {
-	keys := make([]operators.SortKey, len(clause))
-	for i, node := range clause {
+// orderBy returns sort keys whose columns are items, each at most once. It adds those that the select list lacks.
+func (s *selection) orderBy(stmt *pg.SelectStmt) ([]operators.SortKey, error) {
+	var keys []operators.SortKey
+	for _, node := range stmt.SortClause {
 		by := node.GetSortBy()
-		if by.SortbyDir == pg.SortByDir_SORTBY_USING {
-			return nil, sqlerr.Unsupported("ORDER BY ... USING").WithHint("Use ASC or DESC.").At(by.Location)
-		}
-		column, err := s.sortItem(by.Node)
+		column, err := s.sortItem(by.Node, "ORDER BY")
 		if err != nil {
 			return nil, err
 		}
-		if distinct && column >= s.visible {
-			return nil, sqlerr.New(sqlerr.InvalidColumnReference,
-				"for SELECT DISTINCT, ORDER BY expressions must appear in select list").At(s.items[column].location)
+		if stmt.Larg != nil && column >= s.visible {
+			return nil, sqlerr.New(sqlerr.FeatureNotSupported, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause").
+				WithDetail("Only result column names can be used, not expressions or functions.").
+				WithHint("Add the expression/function to every SELECT, or move the UNION into a FROM clause.").At(s.items[column].location)
 		}
-		descending := by.SortbyDir == pg.SortByDir_SORTBY_DESC
-		nullsFirst := by.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST ||
-			by.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST && descending
-		keys[i] = operators.SortKey{Column: column, Descending: descending, NullsFirst: nullsFirst}
+		key, err := sortKey(by, column)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(sortColumns(keys), column) {
+			keys = append(keys, key)
+		}
 	}
 	return keys, nil
 }
 
-func (s *selection) sortItem(node *pg.Node) (int, error) {
-	if i, err := s.findItem(node, "ORDER BY"); err != nil || i != absent {
+func sortKey(by *pg.SortBy, column int) (operators.SortKey, error) {
+	if by.SortbyDir == pg.SortByDir_SORTBY_USING {
+		return operators.SortKey{}, sqlerr.Unsupported("ORDER BY ... USING").WithHint("Use ASC or DESC.").At(by.Location)
+	}
+	descending := by.SortbyDir == pg.SortByDir_SORTBY_DESC
+	nullsFirst := by.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST ||
+		by.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST && descending
+	return operators.SortKey{Column: column, Descending: descending, NullsFirst: nullsFirst}, nil
+}
+
+func sortColumns(keys []operators.SortKey) []int {
+	columns := make([]int, len(keys))
+	for i, key := range keys {
+		columns[i] = key.Column
+	}
+	return columns
+}
+
+// sortItem returns the item that an expression of ORDER BY or DISTINCT ON stands for, and adds it if need be.
+func (s *selection) sortItem(node *pg.Node, clause string) (int, error) {
+	if i, err := s.findItem(node, clause); err != nil || i != absent {
 		return i, err
 	}
 	hidden, err := s.unlisted(node, s)
@@ -51,26 +73,81 @@ func (s *selection) sortItem(node *pg.Node) (int, error) {
 	return len(s.items) - 1, checkWidth(len(s.items), hidden.location)
 }
 
-func (s *selection) sortAndLimit(node operators.Node, order []operators.SortKey, stmt *pg.SelectStmt) (operators.Node, error) {
-	offset, err := s.rowCount(stmt.LimitOffset, "OFFSET", sqlerr.InvalidRowCountInOffset, 0)
-	if err != nil {
-		return nil, err
+// projected returns keys over items as keys over the columns that project made of them.
+func (s *selection) projected(order []operators.SortKey) []operators.SortKey {
+	keys, columns := slices.Clone(order), sources(valuesOf(s.items))
+	for i, key := range keys {
+		keys[i].Column = columns[key.Column]
 	}
-	count, err := s.rowCount(stmt.LimitCount, "LIMIT", sqlerr.InvalidRowCountInLimit, operators.NoLimit)
-	if err != nil {
-		return nil, err
+	return keys
+}
+
+// sort orders a one-shot query, of which keep rows will be read. A view has no order until it is read.
+func (s *selection) sort(order []operators.SortKey, keep int64) {
+	if len(order) > 0 && !s.env.Stored {
+		s.node = &operators.Sort{Input: s.node, Keys: s.projected(order), Keep: keep}
 	}
-	if len(order) > 0 {
-		sort := &operators.Sort{Input: node, Keys: order, Keep: operators.NoLimit}
-		if count != operators.NoLimit && count <= math.MaxInt64-offset {
-			sort.Keep = offset + count
+}
+
+// rowLimit is OFFSET, and LIMIT or FETCH.
+type rowLimit struct {
+	// count may be NoLimit.
+	offset, count int64
+	withTies      bool
+}
+
+// end returns the number of the last row that is kept, or NoLimit.
+func (l rowLimit) end() int64 {
+	if l.count == operators.NoLimit {
+		return operators.NoLimit
+	}
+	return l.offset + l.count
+}
+
+func (s *selection) sortAndLimit(order []operators.SortKey, limit rowLimit) {
+	top := &operators.TopN{Input: s.node, Offset: limit.offset, Limit: limit.count}
+	switch {
+	case limit.withTies:
+		top.Order, top.Ranking = s.projected(order), operators.ByRank
+		s.node = top
+		s.sort(order, operators.NoLimit)
+	case s.env.Stored:
+		top.Order = s.projected(s.total(order))
+		s.node = top
+	default:
+		s.sort(s.total(order), limit.end())
+		s.node = &operators.Limit{Input: s.node, Offset: limit.offset, Count: limit.count}
+	}
+}
+
+// total extends an order by the rest of the select list, so that a view and a one-shot query cut
+// off the same rows. No order stays none.
+func (s *selection) total(order []operators.SortKey) []operators.SortKey {
+	if len(order) == 0 {
+		return nil
+	}
+	keys, sorted := slices.Clone(order), sortColumns(order)
+	for i := range s.visible {
+		if !slices.Contains(sorted, i) {
+			keys = append(keys, operators.SortKey{Column: i})
 		}
-		node = sort
 	}
-	if offset > 0 || count != operators.NoLimit {
-		node = &operators.Limit{Input: node, Offset: offset, Count: count}
+	return keys
+}
+
+func (s *selection) limit(stmt *pg.SelectStmt) (limit rowLimit, err error) {
+	limit.withTies = stmt.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES
+	if limit.withTies && stmt.LimitCount.GetAConst().GetIsnull() {
+		return limit, sqlerr.New(sqlerr.InvalidRowCountInLimit, "row count cannot be null in FETCH FIRST ... WITH TIES clause").At(limitLocation(stmt))
 	}
-	return node, nil
+	if limit.offset, err = s.rowCount(stmt.LimitOffset, "OFFSET", sqlerr.InvalidRowCountInOffset, 0); err != nil {
+		return limit, err
+	}
+	limit.count, err = s.rowCount(stmt.LimitCount, "LIMIT", sqlerr.InvalidRowCountInLimit, operators.NoLimit)
+	if limit.count > math.MaxInt64-limit.offset {
+		limit.count = operators.NoLimit
+	}
+	return limit, err
 }
 
 // rowCount evaluates LIMIT or OFFSET. One that is left out or NULL gives otherwise.
@@ -86,8 +163,8 @@ func (s *selection) rowCount(node *pg.Node, clause string, negative sqlerr.Code,
 	if e, err = scalar.Argument(s.env, e, types.Int8, clause, location); err != nil {
 		return 0, err
 	}
-	if scalar.ReadsColumns(e) {
-		return 0, sqlerr.New(sqlerr.InvalidColumnReference, "argument of %s must not contain variables", clause).At(location)
+	if err := checkConstant(e, node, clause); err != nil {
+		return 0, err
 	}
 	switch value, err := scalar.Value(s.env, e, types.Int8); {
 	case err != nil:
@@ -98,6 +175,20 @@ func (s *selection) rowCount(node *pg.Node, clause string, negative sqlerr.Code,
 		return 0, sqlerr.New(negative, "%s must not be negative", clause).At(location)
 	default:
 		return value.Ints[0], nil
+	}
+}
+
+// checkConstant refuses an argument of a construct, such as LIMIT, that planning cannot compute.
+func checkConstant(e expr.Expr, node *pg.Node, construct string) error {
+	switch location := scalar.Location(node); {
+	case hasNode[*expr.Column](e):
+		return sqlerr.New(sqlerr.InvalidColumnReference, "argument of %s must not contain variables", construct).At(location)
+	case expr.ValueOf(e) == nil && len(within[*pg.SubLink](node)) > 0:
+		return sqlerr.Unsupported("a subquery in %s", construct).At(location)
+	case scalar.ReadsColumns(e):
+		return sqlerr.Unsupported("a column of an outer query in %s", construct).At(location)
+	default:
+		return nil
 	}
 }
 
