@@ -40,3 +40,9 @@ func (a *Account) Set(size int) (over bool) {
 	a.size = int64(size)
 	return size > maxShare || used > a.budget.limit && size > minShare && a.size > a.budget.limit/a.budget.accounts.Load()
 }
+
+// Overspent reports whether the holders together have more than the limit.
+func (b *Budget) Overspent() bool { return b.used.Load() > b.limit }
+
+// Limit returns the bytes that the budget has in all.
+func (b *Budget) Limit() int64 { return b.limit }

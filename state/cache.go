@@ -23,6 +23,9 @@ type cache struct {
 	dirty []int32
 	// storedCount is how many slots have a row on disk.
 	storedCount int64
+	// order and prefixes are nil until a scan needs them.
+	order    *slotOrder
+	prefixes *prefixes
 }
 
 type slot struct {
@@ -31,6 +34,8 @@ type slot struct {
 	storedSize       int32
 	group            uint8
 	dirty            bool
+	// listed says that the slot is in the cache's order.
+	listed bool
 }
 
 func newCache(l *layout) *cache {
@@ -42,8 +47,15 @@ func newCache(l *layout) *cache {
 }
 
 func (c *cache) memorySize() int {
-	return c.table.MemorySize() + (&vector.Batch{Columns: c.versions}).MemorySize() +
+	size := c.table.MemorySize() + (&vector.Batch{Columns: c.versions}).MemorySize() +
 		cap(c.slots)*int(unsafe.Sizeof(slot{})) + 4*cap(c.dirty)
+	if c.order != nil {
+		size += c.order.memorySize()
+	}
+	if c.prefixes != nil {
+		size += c.prefixes.memorySize()
+	}
+	return size
 }
 
 func (c *cache) set(index, version int32) {
@@ -52,6 +64,7 @@ func (c *cache) set(index, version int32) {
 	if !s.dirty {
 		s.dirty, c.dirty = true, append(c.dirty, index)
 	}
+	c.list(index)
 }
 
 // setStored records what is now on disk for a slot.
@@ -109,9 +122,12 @@ func (c *cache) compacted(keepClean bool) *cache {
 	}
 	next := newCache(c.layout)
 	next.slots = make([]slot, len(kept))
+	if keepClean {
+		next.prefixes = c.prefixes
+	}
 	for i, index := range next.table.Intern(c.table.Keys(), c.table.Hashes(), kept, nil) {
 		s := c.slots[kept[i]]
-		s.written = renumber(s.written)
+		s.written, s.listed = renumber(s.written), false
 		if s.dirty {
 			s.current, next.dirty = renumber(s.current), append(next.dirty, index)
 		} else {

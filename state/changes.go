@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/streamdb/streamdb/checkpoint"
-	"github.com/streamdb/streamdb/internal/parallel"
 	"github.com/streamdb/streamdb/sql/vector"
 )
 
@@ -49,6 +48,9 @@ type Cursor struct {
 	iterators []*checkpoint.Iterator
 }
 
+// Few reports whether the cursor is known to have at most FewRows changes.
+func (c *Cursor) Few() bool { return len(c.iterators) == 0 && len(c.partition.cache.dirty) <= FewRows }
+
 // Next returns the next chunk, or nil at the end.
 func (c *Cursor) Next() (*Change, error) {
 	for ; len(c.sources) > 0; c.sources = c.sources[1:] {
@@ -80,7 +82,11 @@ func (c *Cursor) holding(it *checkpoint.Iterator) *checkpoint.Iterator {
 // Changes returns a cursor for each partition, which yields the batch's net change to each key,
 // in key order. The caller closes them even if there is an error.
 func (s *Store) Changes() ([]*Cursor, error) {
-	cursors, err := parallel.Map(s.partitions, (*Partition).changes)
+	cursors := make([]*Cursor, len(s.partitions))
+	err := s.eachPartition(func(i int) (err error) {
+		cursors[i], err = s.partitions[i].changes()
+		return err
+	})
 	return slices.DeleteFunc(cursors, func(cursor *Cursor) bool { return cursor == nil }), err
 }
 

@@ -10,7 +10,7 @@ import (
 
 // Partition is a range of a store's key groups. One goroutine uses it at a time.
 //
-// Within a batch come, in this order: any number of Find, Put and Delete; Changes; and evictions.
+// Within a batch come, in this order: any number of Find, Put, Delete and Scan; Changes; and evictions.
 // When its cache outgrows the budget it drops the clean rows, and then spills the dirty ones to
 // the transaction's overflow.
 type Partition struct {
@@ -31,7 +31,7 @@ type Partition struct {
 }
 
 // Find returns a slot for each of n distinct keys, loading in one pass the rows that are not cached.
-// The slots are valid until the next Find.
+// The slots are valid until the next Find or scan.
 func (p *Partition) Find(keys []*vector.Vector, n int) ([]int32, error) {
 	if err := p.makeRoom(); err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (p *Partition) Find(keys []*vector.Vector, n int) ([]int32, error) {
 		c.slots[index].group = groupOf(hashes[row])
 	}
 	// With every stored row cached, an unknown key has none.
-	if known == len(c.slots) || c.storedCount == p.size.Rows {
+	if known == len(c.slots) || p.allCached() {
 		return slots, nil
 	}
 	return slots, p.load(vector.Sequence(known, len(c.slots)))
@@ -61,6 +61,7 @@ func (p *Partition) load(slots []int32) error {
 		if key := wanted.key(item); it.Find(key) {
 			rowcodec.DecodeValues(c.versions, it.Value())
 			c.setStored(&c.slots[item.tag], c.versionCount, len(key)+len(it.Value()))
+			c.list(item.tag)
 			c.versionCount++
 		}
 	}

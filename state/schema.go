@@ -27,11 +27,16 @@ type Schema struct {
 	// Hashed is how many of the first keys choose the key group. Rows that agree on them are
 	// stored side by side, in the order of the other keys.
 	Hashed int
+	// Order has the direction of the first keys, and the zero Direction for those that are hashed.
+	Order []Direction `json:",omitempty"`
 	// TimeKey is the hashed key by which rows are evicted. It is never NULL.
 	TimeKey int
 	// Properties say what the columns mean.
 	Properties map[string]string
 }
+
+// Direction is how a key is ordered. The zero value is ascending, with NULL last.
+type Direction struct{ Descending, NullsFirst bool }
 
 // DefaultPartitions returns the number of partitions that keeps every core busy.
 func DefaultPartitions() int { return min(runtime.GOMAXPROCS(0), KeyGroups) }
@@ -46,18 +51,20 @@ func groupOf(hash uint64) uint8 { return uint8(hash >> 56) }
 
 // layout turns a store's rows into bytes:
 //
-//	key    ID, SpaceRows, key group, the time key if any, the other keys (see rowcodec.AppendKey)
+//	key    ID, SpaceRows, key group, the time key if any, the other keys (see rowcodec.AppendSortKey)
 //	value  the payload (see rowcodec.AppendValues)
 //
 // The payload is the value columns. If a key is rowcodec.Lossy, all the keys follow them.
 type layout struct {
 	Schema
-	id           checkpoint.ID
-	prefix       []byte
-	keyOrder     []int
-	keyTypes     []types.Type
-	payloadTypes []types.Type
-	lossy        bool
+	id     checkpoint.ID
+	prefix []byte
+	// storedOrder lists the keys as they are stored, and keyOrder those before the first that has a Direction.
+	storedOrder, keyOrder []int
+	directions            []Direction
+	keyTypes              []types.Type
+	payloadTypes          []types.Type
+	lossy                 bool
 }
 
 func newLayout(id checkpoint.ID, schema Schema) *layout {
@@ -72,6 +79,11 @@ func newLayout(id checkpoint.ID, schema Schema) *layout {
 		if key != l.TimeKey {
 			l.keyOrder = append(l.keyOrder, key)
 		}
+	}
+	l.storedOrder, l.directions = l.keyOrder, make([]Direction, len(l.Keys))
+	copy(l.directions, l.Order)
+	if directed := slices.IndexFunc(l.keyOrder, func(key int) bool { return l.directions[key] != Direction{} }); directed >= 0 {
+		l.keyOrder = l.keyOrder[:directed]
 	}
 	if l.lossy = slices.ContainsFunc(l.keyTypes, rowcodec.Lossy); l.lossy {
 		l.payloadTypes = append(l.payloadTypes, l.keyTypes...)
@@ -90,8 +102,12 @@ func (l *layout) groupStart(group int) []byte {
 // appendKey appends a row's key as far as its first n stored columns.
 func (l *layout) appendKey(dst []byte, group uint8, keys []*vector.Vector, row, n int) []byte {
 	dst = append(append(dst, l.prefix...), group)
-	for _, key := range l.keyOrder[:n] {
-		dst = rowcodec.AppendKey(dst, keys[key], row)
+	for _, key := range l.storedOrder[:n] {
+		if direction := l.directions[key]; direction == (Direction{}) {
+			dst = rowcodec.AppendKey(dst, keys[key], row)
+		} else {
+			dst = rowcodec.AppendSortKey(dst, keys[key], row, direction.Descending, direction.NullsFirst)
+		}
 	}
 	return dst
 }
@@ -129,6 +145,8 @@ type decoder struct {
 	keys, payload []*vector.Vector
 	groups        []uint8
 	size          int
+	// ascending is scratch space for a descending key.
+	ascending []byte
 }
 
 func (l *layout) newDecoder() *decoder {
@@ -155,10 +173,29 @@ func (d *decoder) addKey(key []byte) {
 		return
 	}
 	key = key[checkpoint.PrefixSize+1:]
-	for _, column := range d.keyOrder {
-		key = rowcodec.DecodeKey(d.keys[column], key)
+	for _, column := range d.storedOrder {
+		key = d.decodeKey(d.keys[column], key, d.directions[column])
 	}
 }
+
+// decodeKey undoes rowcodec.AppendSortKey, and returns the rest of the key.
+func (d *decoder) decodeKey(v *vector.Vector, key []byte, direction Direction) []byte {
+	switch {
+	case direction.NullsFirst && key[0] == 0, key[0] == nullLast:
+		v.AppendNull()
+		return key[1:]
+	case !direction.Descending:
+		return rowcodec.DecodeKey(v, key)
+	}
+	d.ascending = d.ascending[:0]
+	for _, b := range key {
+		d.ascending = append(d.ascending, ^b)
+	}
+	return key[len(key)-len(rowcodec.DecodeKey(v, d.ascending)):]
+}
+
+// nullLast is the key of a NULL that sorts last, in either direction.
+var nullLast = rowcodec.AppendKey(nil, vector.OfNulls(types.Int8, 1), 0)[0]
 
 func (d *decoder) full() bool  { return len(d.groups) >= vector.BatchRows || d.size >= chunkBytes }
 func (d *decoder) rows() *Rows { return d.rowsOf(d.groups, d.keys, d.payload) }

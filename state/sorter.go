@@ -107,4 +107,7 @@ func (s *Sorter) eachValue(visit func([]byte) error) error {
 }
 
 // Close gives the sorter's memory back.
-func (s *Sorter) Close() { s.account.Set(0) }
+func (s *Sorter) Close() {
+	s.rows = entries{}
+	s.account.Set(0)
+}

@@ -105,7 +105,7 @@ type Outcome struct {
 
 // End writes each key that the batch changed, once and in order.
 func (s *Store) End() (Outcome, error) {
-	err := parallel.For(len(s.partitions), func(i int) error { return s.partitions[i].end() })
+	err := s.eachPartition(func(i int) error { return s.partitions[i].end() })
 	var outcome Outcome
 	for _, p := range s.partitions {
 		outcome.Stats.Partitions = append(outcome.Stats.Partitions, p.size)
@@ -115,9 +115,36 @@ func (s *Store) End() (Outcome, error) {
 	return outcome, err
 }
 
+// FewRows is how many rows one core handles in less time than it takes to wake another.
+const FewRows = 128
+
+// changedFew reports whether the batch has written to so few keys that they are best left to one core.
+func (s *Store) changedFew() bool {
+	dirty := 0
+	for _, p := range s.partitions {
+		if dirty += len(p.cache.dirty); p.spilled {
+			return false
+		}
+	}
+	return dirty <= FewRows
+}
+
+func (s *Store) eachPartition(work func(i int) error) error {
+	if !s.changedFew() {
+		return parallel.For(len(s.partitions), work)
+	}
+	return parallel.Recovering(func() (err error) {
+		for i := 0; i < len(s.partitions) && err == nil; i++ {
+			err = work(i)
+		}
+		return err
+	})
+}
+
 // Close gives the store's memory back.
 func (s *Store) Close() {
 	for _, p := range s.partitions {
+		p.cache, p.sorted = nil, entries{}
 		p.account.Set(0)
 	}
 }

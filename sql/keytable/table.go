@@ -123,6 +123,28 @@ func (t *Table) Lookup(keys []*vector.Vector, hash uint64, row int) int32 {
 	return int32(t.buckets[t.probe(keys, hash, row)]) - 1
 }
 
+// LookupAll returns the slot of each row that has a hash, or Missing. Like Lookup it changes
+// nothing, so several goroutines may call it at once.
+func (t *Table) LookupAll(keys []*vector.Vector, hashes []uint64) []int32 {
+	slots, buckets, mask := make([]int32, len(hashes)), t.buckets, uint64(len(t.buckets)-1)
+	rows, candidates := make([]int32, 0, len(hashes)), make([]int32, 0, len(hashes))
+	for row, hash := range hashes {
+		at, wanted := hash&mask, tag(hash)
+		for buckets[at] != 0 && (buckets[at]^wanted)>>32 != 0 {
+			at = (at + 1) & mask
+		}
+		if slots[row] = int32(buckets[at]) - 1; buckets[at] != 0 {
+			rows, candidates = append(rows, int32(row)), append(candidates, slots[row])
+		}
+	}
+	for column, stored := range t.keys {
+		for _, i := range mismatches(stored, candidates, keys[column], rows) {
+			slots[rows[i]] = t.Lookup(keys, hashes[rows[i]], int(rows[i]))
+		}
+	}
+	return slots
+}
+
 // probe returns the bucket that holds a row, or else the empty one where it belongs.
 func (t *Table) probe(keys []*vector.Vector, hash uint64, row int) uint64 {
 	mask := uint64(len(t.buckets) - 1)

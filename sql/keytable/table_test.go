@@ -35,6 +35,11 @@ func TestSlotsMatchAMapWhateverTheHashes(t *testing.T) {
 					t.Fatalf("Lookup of %q disagrees with known = %v", name, known)
 				}
 			}
+			for row, slot := range table.LookupAll(batch.Columns, hashes) {
+				if want, known := slotOf[names[row]]; known && slot != want || !known && slot != Missing {
+					t.Fatalf("LookupAll gave %q slot %d", names[row], slot)
+				}
+			}
 			for row, slot := range table.Intern(batch.Columns, hashes, vector.Sequence(0, len(names)), nil) {
 				name := names[row]
 				if earlier, known := slotOf[name]; known && earlier != slot || !known && keyOf[slot] != "" {

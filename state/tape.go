@@ -1,0 +1,99 @@
+package state
+
+import (
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/sql/rowcodec"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+)
+
+// columnOverhead is about what a vector takes beside its values.
+const columnOverhead = 160
+
+// Tape holds rows of a one-shot query, to be read back in order any number of times. Unlike a Spool
+// it keeps them as columns while they fit, and shares its disk space with the rest of a Scratch.
+type Tape struct {
+	txn     *checkpoint.Txn
+	id      checkpoint.ID
+	columns []types.Type
+	account Account
+	// The first onDisk batches are segments in txn, and the rest are held.
+	onDisk    int64
+	held      []*vector.Batch
+	heldBytes int
+	rows      int64
+}
+
+// NewTape returns an empty tape.
+func (s *Scratch) NewTape(columns []types.Type) *Tape {
+	txn, id := s.claim()
+	return &Tape{txn: txn, id: id, columns: columns, account: s.budget.Account()}
+}
+
+// Rows returns the number of rows.
+func (t *Tape) Rows() int64 { return t.rows }
+
+// Add appends the columns of a batch. Its weights and origin are not kept.
+func (t *Tape) Add(batch *vector.Batch) error {
+	if batch.Len == 0 {
+		return nil
+	}
+	batch = &vector.Batch{Columns: batch.Columns, Len: batch.Len}
+	t.held, t.rows = append(t.held, batch), t.rows+int64(batch.Len)
+	if t.heldBytes += batch.MemorySize() + columnOverhead*(1+len(t.columns)); !t.account.Set(t.heldBytes) {
+		return nil
+	}
+	return t.Spill()
+}
+
+// Spill moves the rows to disk, to leave the memory to others.
+func (t *Tape) Spill() error {
+	err := t.eachHeld(func(batch *vector.Batch) error {
+		t.onDisk++
+		return t.txn.Set(t.id.Numbered(checkpoint.SpaceLog, t.onDisk-1), rowcodec.AppendSegment(nil, batch))
+	})
+	t.held, t.heldBytes = nil, 0
+	t.account.Set(0)
+	return err
+}
+
+// eachHeld visits the rows in memory, with small batches joined.
+func (t *Tape) eachHeld(visit func(*vector.Batch) error) error {
+	for rest := t.held; len(rest) > 0; {
+		n, rows, size := 1, rest[0].Len, rest[0].MemorySize()
+		for ; n < len(rest) && rows+rest[n].Len <= vector.BatchRows && size < chunkBytes; n++ {
+			rows, size = rows+rest[n].Len, size+rest[n].MemorySize()
+		}
+		if err := visit(vector.Concat(rest[:n])); err != nil {
+			return err
+		}
+		rest = rest[n:]
+	}
+	return nil
+}
+
+// Each visits the rows in order.
+func (t *Tape) Each(visit func(*vector.Batch) error) error {
+	if t.onDisk > 0 {
+		if err := t.txn.Overflow(); err != nil {
+			return err
+		}
+		err := checkpoint.Each(t.txn, t.id.Prefix(), t.id.Numbered(checkpoint.SpaceLog, t.onDisk), func(_, segment []byte) (bool, error) {
+			batch, err := rowcodec.DecodeSegment(segment, t.columns, nil)
+			if err != nil {
+				return false, err
+			}
+			return true, visit(batch)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return t.eachHeld(visit)
+}
+
+// Close gives the tape's memory back.
+func (t *Tape) Close() {
+	t.held = nil
+	t.account.Set(0)
+}
