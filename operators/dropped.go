@@ -15,6 +15,7 @@ const (
 	MaxListed = 10_000
 	// maxDataBytes caps the text that is kept of each.
 	maxDataBytes = 4096
+	ellipsis     = "..."
 )
 
 // Dropped is the rows that a step set aside.
@@ -37,11 +38,14 @@ func (l *DropList) Add(describe func() DroppedRow) {
 	if l.Count++; len(l.Rows) == MaxListed {
 		return
 	}
-	row := describe()
-	if len(row.Data) > maxDataBytes {
-		row.Data = strings.ToValidUTF8(row.Data[:maxDataBytes], "") + "..."
+	l.Rows = append(l.Rows, describe().shortened())
+}
+
+func (r DroppedRow) shortened() DroppedRow {
+	if len(r.Data) > maxDataBytes+len(ellipsis) {
+		r.Data = strings.ToValidUTF8(r.Data[:maxDataBytes], "") + ellipsis
 	}
-	l.Rows = append(l.Rows, row)
+	return r
 }
 
 // Err returns the row's reason as the error that stops a view or a query.
@@ -98,24 +102,42 @@ func failedRows(batch *vector.Batch, failures []vector.RowError) drop {
 	return drop{dropFailed, batch, rows, func(i int) error { return failures[i].Err }}
 }
 
-// record counts each input row once, however many windows it was repeated for. A retraction is not
-// counted: its row was, when it was inserted and set aside.
+// each visits the rows. An input row is counted once, however many times a window or an expansion
+// repeated it. A retraction is not counted: its row was, when it was inserted and set aside.
+func (d drop) each(visit func(i int, counted bool)) {
+	last := -1
+	for i, row := range d.rows {
+		counted := d.batch.Weight(int(row)) > 0 && d.batch.OriginRow(int(row)) != last
+		if counted {
+			last = d.batch.OriginRow(int(row))
+		}
+		visit(i, counted)
+	}
+}
+
+func (d drop) list(list *DropList) {
+	d.each(func(i int, counted bool) {
+		if counted {
+			list.Add(func() DroppedRow { return Describe(d.batch, int(d.rows[i]), d.reason(i)) })
+		}
+	})
+}
+
+// record notes rows that were set aside. A view's rejected rows wait in its ledger.
 func (s *Step) record(drops []drop) error {
 	for _, d := range drops {
-		list, last := &s.Dropped.Rejected, -1
-		if d.kind == dropLate {
-			list = &s.Dropped.Late
-		}
-		for i, index := range d.rows {
-			row := int(index)
-			if d.batch.Weight(row) < 0 || d.batch.OriginRow(row) == last {
-				continue
+		switch {
+		case len(d.rows) == 0:
+		case d.kind == dropLate:
+			d.list(&s.Dropped.Late)
+		case s.ledger != nil:
+			if err := s.ledger.add(d); err != nil {
+				return err
 			}
-			last = d.batch.OriginRow(row)
-			if d.kind == dropFailed && s.StopOnError {
-				return Describe(d.batch, row, d.reason(i)).Err()
-			}
-			list.Add(func() DroppedRow { return Describe(d.batch, row, d.reason(i)) })
+		case d.kind == dropFailed:
+			return Describe(d.batch, int(d.rows[0]), d.reason(0)).Err()
+		default:
+			d.list(&s.Dropped.Rejected)
 		}
 	}
 	return nil

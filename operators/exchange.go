@@ -1,7 +1,6 @@
 package operators
 
 import (
-	"github.com/streamdb/streamdb/internal/parallel"
 	"github.com/streamdb/streamdb/sql/vector"
 	"github.com/streamdb/streamdb/state"
 )
@@ -15,16 +14,22 @@ type parcel struct {
 	rows   []int32
 }
 
-// exchange is the one way by which rows cross between partitions. It gives each partition of a
-// store its rows of a round, in order, and runs the partitions in parallel.
-func exchange(store *state.Store, keyColumns []int, round []*vector.Batch, receive func(partition int, rows parcel) error) error {
-	routings, err := parallel.Map(round, func(batch *vector.Batch) (state.Routing, error) {
-		return store.Route(batch.Pick(keyColumns).Columns, batch.Len), nil
+// route assigns the rows of each batch of a round to the partitions of a store.
+func route(store *state.Store, keyColumns []int, round []*vector.Batch) ([]state.Routing, error) {
+	routings := make([]state.Routing, len(round))
+	return routings, forEach(len(round), fewRows(round), func(i int) error {
+		routings[i] = store.Route(round[i].Pick(keyColumns).Columns, round[i].Len)
+		return nil
 	})
+}
+
+// exchange gives each partition of a store its rows of a round, in order, and runs the partitions in parallel.
+func exchange(store *state.Store, keyColumns []int, round []*vector.Batch, receive func(partition int, rows parcel) error) error {
+	routings, err := route(store, keyColumns, round)
 	if err != nil {
 		return err
 	}
-	return parallel.For(len(store.Partitions()), func(partition int) error {
+	return forEach(len(store.Partitions()), fewRows(round), func(partition int) error {
 		for i, batch := range round {
 			if rows := routings[i].Rows[partition]; len(rows) > 0 {
 				if err := receive(partition, parcel{batch, batch.Pick(keyColumns).Columns, routings[i].Hashes, rows}); err != nil {
@@ -34,4 +39,33 @@ func exchange(store *state.Store, keyColumns []int, round []*vector.Batch, recei
 		}
 		return nil
 	})
+}
+
+// exchangeAndEmit is exchange for an operator that emits as it goes. Each partition that has rows
+// gets them as one batch, without an origin.
+func (g *Graph) exchangeAndEmit(store *state.Store, keyColumns []int, round []*vector.Batch, receive func(partition int, rows *vector.Batch, emit emitter) error, out Sink) error {
+	routings, err := route(store, keyColumns, round)
+	if err != nil {
+		return err
+	}
+	return g.produce(len(store.Partitions()), fewRows(round), func(partition int, emit emitter) error {
+		var own []*vector.Batch
+		for i, batch := range round {
+			if rows := routings[i].Rows[partition]; len(rows) > 0 {
+				own = append(own, subset(&vector.Batch{Columns: batch.Columns, Len: batch.Len, Weights: batch.Weights}, rows))
+			}
+		}
+		if own == nil {
+			return nil
+		}
+		return receive(partition, vector.Concat(own), emit)
+	}, out)
+}
+
+// subset returns some distinct rows of a batch, which are in order.
+func subset(batch *vector.Batch, rows []int32) *vector.Batch {
+	if len(rows) == batch.Len {
+		return batch
+	}
+	return batch.Gather(rows)
 }

@@ -5,20 +5,26 @@ import "github.com/streamdb/streamdb/sql/vector"
 // filter computes WHERE. It stores nothing.
 type filter struct{ *Filter }
 
+func (n *Filter) newTransform() transform { return filter{n} }
+
+func (*Filter) watermarks(inputs []Watermarks) Watermarks { return inputs[0] }
+
 func (f filter) apply(batch *vector.Batch, _ *Step, dropped *[]drop) *vector.Batch {
 	holds, failures := f.Predicate.Eval(batch)
 	if len(failures) > 0 {
 		*dropped = append(*dropped, failedRows(batch, failures))
 	}
-	rows, kept := make([]int32, batch.Len), 0
-	for row, value := range holds.Ints[:batch.Len] {
+	return subset(batch, trueRows(holds, batch.Len))
+}
+
+// trueRows returns those of n rows in which a boolean is true.
+func trueRows(holds *vector.Vector, n int) []int32 {
+	rows, kept := make([]int32, n), 0
+	for row, value := range holds.Ints[:n] {
 		rows[kept] = int32(row)
 		if !holds.IsNull(row) {
 			kept += int(value)
 		}
 	}
-	if kept == batch.Len {
-		return batch
-	}
-	return batch.Gather(rows[:kept])
+	return rows[:kept]
 }

@@ -4,24 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 
-	"github.com/streamdb/streamdb/internal/parallel"
-	"github.com/streamdb/streamdb/sql/expr"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
 	"github.com/streamdb/streamdb/state"
 )
 
-// RoundBatches is how many batches a producer hands on at once: enough to keep every core busy,
-// and few enough to stay in the processor's cache.
-var RoundBatches = 8 * runtime.GOMAXPROCS(0)
-
-// Sink takes a round: batches that are worked on in parallel, with the effect of taking them in order.
-type Sink func(round []*vector.Batch) error
-
-// ErrEnough is what Push returns once a LIMIT wants no more input. Finish still follows.
+// ErrEnough is what a Sink returns once nothing wants more of its input, as under a LIMIT.
 var ErrEnough = errors.New("the query needs no more input")
 
 // Watermarks has a time for each column, which is types.MinusInfinity for one without a watermark.
@@ -30,100 +20,192 @@ type Watermarks []int64
 // NoWatermarks returns the watermarks of n columns that have none.
 func NoWatermarks(n int) Watermarks { return slices.Repeat(Watermarks{types.MinusInfinity}, n) }
 
-// transform is an operator without state. It is safe for concurrent use.
-type transform interface {
-	// apply returns the output for a batch, and notes the rows that it sets aside.
-	apply(batch *vector.Batch, step *Step, dropped *[]drop) *vector.Batch
-}
-
-// operator is an operator that works on whole rounds, and hands its output to a Sink.
-type operator interface {
-	push(round []*vector.Batch) error
-	// finish is called once a step, after all its input.
-	finish() error
-	close()
-}
-
 // Step is one batch's run through a graph.
 type Step struct {
 	Context context.Context
 	// First says that the graph has had no step before.
 	First bool
 	// StopOnError makes a row on which an expression fails an error, rather than a rejected row.
+	// Finish returns it, since a row that the step retracts again does not count.
 	StopOnError bool
 	// Before has, for each Scan, the watermarks that the step's rows are judged by. Nil means none.
 	Before []Watermarks
 	Output Sink
-	// Dropped receives the rows that are set aside.
+	// Dropped receives the rows that are set aside. It is complete once the step is finished.
 	Dropped *Dropped
 
-	after []Watermarks
+	before, after nodeWatermarks
+	// ledger is nil in a one-shot query.
+	ledger *ledger
 }
 
-// Resources is what a graph's operators work with.
+// Resources is what a view's operators work with.
 type Resources struct {
 	// Stores has an open store for each of Stores(root). The caller begins and ends their batches.
 	Stores []*state.Store
 	Budget *state.Budget
+	// NewScratch gives a step room for more failed rows than fit in memory. If nil, they stay there.
+	NewScratch func() *state.Scratch
 	// NewSorter is needed only by plans that sort.
 	NewSorter func(columns []types.Type, keep int64) *state.Sorter
 }
 
 // Graph runs a plan, one step at a time. After an error it is only closed.
 type Graph struct {
-	root      Node
 	resources Resources
 	declared  []StoreDeclaration
-	inputs    map[int]Sink
-	// operators are in the order of the flow of rows.
-	operators []operator
-	step      *Step
+	// query is nil in a view.
+	query *query
+	// vertices are in the order of the flow of rows, so the root is last.
+	vertices []*vertex
+	step     *Step
+	ledger   ledger
 }
 
-// NewGraph prepares a plan to run. The caller closes it.
+// vertex is a node of a running plan.
+type vertex struct {
+	node            Node
+	inputs, readers []*edge
+	// wanting counts the readers that have not had enough.
+	wanting int
+	// operator is nil for a stateless node, and for a leaf whose rows come from outside.
+	operator operator
+	out      Sink
+	ran      bool
+	// stores are those that a one-shot query has made for the operator.
+	stores []*state.Store
+}
+
+// release gives the operator's memory back.
+func (v *vertex) release() {
+	if v.operator != nil {
+		v.operator.close()
+	}
+	for _, store := range v.stores {
+		store.Close()
+	}
+	v.operator, v.stores = nil, nil
+}
+
+// edge takes a vertex's output to one reader: through the transforms, and then into the sink.
+type edge struct {
+	from       *vertex
+	transforms []transform
+	sink       Sink
+	closed     bool
+}
+
+// close notes that the reader has had enough. A vertex that nothing wants has had enough in turn.
+func (e *edge) close() {
+	if e.closed {
+		return
+	}
+	e.closed = true
+	if e.from.wanting--; e.from.wanting == 0 {
+		for _, input := range e.from.inputs {
+			input.close()
+		}
+	}
+}
+
+// connect ends the edge at a sink.
+func (e *edge) connect(sink Sink) {
+	e.sink = func(round []*vector.Batch) error {
+		if e.closed {
+			return ErrEnough
+		}
+		err := sink(round)
+		if errors.Is(err, ErrEnough) {
+			e.close()
+		}
+		return err
+	}
+}
+
+// verticesOf returns a vertex for each node of a plan, after those of its inputs.
+func verticesOf(root Node) []*vertex {
+	var (
+		vertices = make([]*vertex, 0, 8)
+		known    = map[Node]*vertex{}
+		read     func(Node) *edge
+	)
+	read = func(node Node) *edge {
+		v := known[node]
+		if v == nil {
+			v = &vertex{node: node}
+			for _, input := range node.Inputs() {
+				v.inputs = append(v.inputs, read(input))
+			}
+			known[node], vertices = v, append(vertices, v)
+		}
+		e := &edge{from: v}
+		v.readers, v.wanting = append(v.readers, e), v.wanting+1
+		return e
+	}
+	read(root)
+	return vertices
+}
+
+// NewGraph prepares a view's plan to run. The caller closes it.
 func NewGraph(root Node, resources Resources) *Graph {
-	g := &Graph{root: root, resources: resources, declared: Stores(root), inputs: map[int]Sink{}}
-	g.build(root, nil, func(round []*vector.Batch) error { return g.step.Output(round) })
-	slices.Reverse(g.operators)
+	g := &Graph{resources: resources, declared: Stores(root), ledger: ledger{newScratch: resources.NewScratch}}
+	g.build(root, func(round []*vector.Batch) error { return g.step.Output(round) })
 	return g
 }
 
-// build makes node's output pass through the transforms and then into next.
-func (g *Graph) build(node Node, transforms []transform, next Sink) {
-	before := func(t transform) []transform { return append([]transform{t}, transforms...) }
-	out := g.stage(transforms, next)
-	var op operator
-	switch node := node.(type) {
-	case *Scan:
-		g.inputs[node.Input] = out
-		return
-	case *Filter:
-		g.build(node.Input, before(filter{node}), next)
-		return
-	case *Project:
-		g.build(node.Input, before(project{node}), next)
-		return
-	case *Window:
-		if node.Spec.PerRow() == 1 {
-			g.build(node.Input, before(window{node}), next)
-		} else {
-			g.build(node.Input, nil, inSlices(node.Spec.PerRow(), g.stage(before(window{node}), next)))
+func (g *Graph) build(root Node, output Sink) {
+	g.vertices = verticesOf(root)
+	g.root().readers[0].connect(output)
+	for _, v := range slices.Backward(g.vertices) {
+		transforms, next := v.readers[0].transforms, v.readers[0].sink
+		if len(v.readers) > 1 {
+			transforms, next = nil, g.fanOut(v)
 		}
-		return
-	case *Values:
-		op = &values{rows: node.Rows, out: out}
-	case *Aggregate:
-		op = newAggregate(node, g, out)
-	case *Sort:
-		op = newSorter(node, g.resources, out)
-	case *Limit:
-		op = &limit{skip: node.Offset, left: node.Count, out: out}
-	default:
-		panic(fmt.Sprintf("no operator runs a %T", node))
+		switch node := v.node.(type) {
+		case *Scan, *WorkTable:
+			v.out = g.stage(transforms, next)
+		case statelessNode:
+			input := v.inputs[0]
+			input.transforms, input.sink = append([]transform{node.newTransform()}, transforms...), next
+			if repeating, ok := node.(repeatingNode); ok && repeating.rowsPerRow() > 1 {
+				input.transforms, input.sink = nil, inSlices(repeating.rowsPerRow(), g.stage(input.transforms, next))
+			}
+		case operatorNode:
+			var sinks []Sink
+			v.operator, sinks = node.newOperator(g, g.stage(transforms, next))
+			for i, input := range v.inputs {
+				input.connect(sinks[i])
+			}
+		default:
+			panic(fmt.Sprintf("no operator runs a %T", node))
+		}
 	}
-	g.operators = append(g.operators, op)
-	for _, input := range node.Inputs() {
-		g.build(input, nil, op.push)
+}
+
+func (g *Graph) root() *vertex { return g.vertices[len(g.vertices)-1] }
+
+// oneShot reports whether the graph runs a one-shot query: a single step, with no retractions and no history.
+func (g *Graph) oneShot() bool { return g.query != nil }
+
+// fanOut gives each round to every reader that still wants it.
+func (g *Graph) fanOut(v *vertex) Sink {
+	sinks := make([]Sink, len(v.readers))
+	for i, reader := range v.readers {
+		sinks[i] = g.stage(reader.transforms, reader.sink)
+	}
+	return func(round []*vector.Batch) error {
+		for i, reader := range v.readers {
+			if reader.closed {
+				continue
+			}
+			if err := sinks[i](round); err != nil && !errors.Is(err, ErrEnough) {
+				return err
+			}
+		}
+		if v.wanting == 0 {
+			return ErrEnough
+		}
+		return nil
 	}
 }
 
@@ -134,12 +216,12 @@ func (g *Graph) stage(transforms []transform, next Sink) Sink {
 		if err := step.Context.Err(); err != nil {
 			return err
 		}
-		round = slices.Clone(round)
+		passed := slices.Clone(round)
 		if len(transforms) > 0 {
-			dropped := make([][]drop, len(round))
-			err := parallel.For(len(round), func(i int) error {
-				for t := 0; t < len(transforms) && round[i].Len > 0; t++ {
-					round[i] = transforms[t].apply(round[i], step, &dropped[i])
+			dropped := make([][]drop, len(passed))
+			err := forEach(len(passed), fewRows(passed), func(i int) error {
+				for t := 0; t < len(transforms) && passed[i].Len > 0; t++ {
+					passed[i] = transforms[t].apply(passed[i], step, &dropped[i])
 				}
 				return nil
 			})
@@ -150,64 +232,87 @@ func (g *Graph) stage(transforms []transform, next Sink) Sink {
 				return err
 			}
 		}
-		if round = slices.DeleteFunc(round, func(b *vector.Batch) bool { return b.Len == 0 }); len(round) == 0 {
-			return nil
+		if filled := slices.DeleteFunc(passed, func(b *vector.Batch) bool { return b.Len == 0 }); len(filled) > 0 {
+			return next(filled)
 		}
-		return next(round)
+		return nil
 	}
 }
 
 // Begin starts a step.
-func (g *Graph) Begin(step *Step) { g.step = step }
+func (g *Graph) Begin(step *Step) {
+	g.step, step.before, step.ledger = step, g.watermarks(step.Before), &g.ledger
+}
 
 // Push takes rows for a Scan.
-func (g *Graph) Push(input int, round []*vector.Batch) error { return g.inputs[input](round) }
+func (g *Graph) Push(input int, round []*vector.Batch) error {
+	for _, v := range g.vertices {
+		if scan, ok := v.node.(*Scan); ok && scan.Input == input {
+			if err := v.out(round); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
 
 // Finish ends the step: it moves each Scan's watermarks to after, emits the rest of the output,
 // and returns the output's watermarks. Nil stands for no watermarks.
 func (g *Graph) Finish(after []Watermarks) (Watermarks, error) {
-	g.step.after = after
-	for _, op := range g.operators {
-		if err := op.finish(); err != nil && !errors.Is(err, ErrEnough) {
+	step := g.step
+	step.after = g.watermarks(after)
+	for _, v := range g.vertices {
+		if v.operator == nil {
+			continue
+		}
+		if err := v.operator.finish(); err != nil && !errors.Is(err, ErrEnough) {
 			return nil, err
 		}
 	}
 	g.step = nil
-	return watermarksOf(g.root, after), nil
+	defer g.ledger.clear()
+	if err := g.ledger.settle(step); err != nil {
+		return nil, err
+	}
+	return watermarksOf(g.root().node, step.after), nil
 }
 
-// Close gives the operators' memory back. It leaves the stores open.
+// Close gives the operators' memory back. It leaves a view's stores open.
 func (g *Graph) Close() {
-	for _, op := range g.operators {
-		op.close()
+	for _, v := range g.vertices {
+		v.release()
 	}
+	g.ledger.clear()
 }
 
-// watermarksOf returns the watermarks of a node's output, given those of the scans.
-func watermarksOf(node Node, scans []Watermarks) Watermarks {
-	out := NoWatermarks(len(node.Columns()))
+// nodeWatermarks has the watermarks of the nodes that have any.
+type nodeWatermarks map[Node]Watermarks
+
+// watermarks carries the watermarks of the scans through the plan.
+func (g *Graph) watermarks(scans []Watermarks) nodeWatermarks {
 	if scans == nil {
-		return out
+		return nil
 	}
-	switch node := node.(type) {
-	case *Scan:
-		return scans[node.Input]
-	case *Filter:
-		return watermarksOf(node.Input, scans)
-	case *Project:
-		in := watermarksOf(node.Input, scans)
-		for i, e := range node.Exprs {
-			if column, ok := e.(*expr.Column); ok {
-				out[i] = in[column.Index]
+	marks := nodeWatermarks{}
+	for _, v := range g.vertices {
+		switch node := v.node.(type) {
+		case *Scan:
+			marks[node] = scans[node.Input]
+		case timedNode:
+			inputs := make([]Watermarks, len(v.inputs))
+			for i, input := range v.inputs {
+				inputs[i] = watermarksOf(input.from.node, marks)
 			}
-		}
-	case *Window:
-		return slices.Concat(watermarksOf(node.Input, scans), windowWatermarks(node.Spec, node.watermark(scans)))
-	case *Aggregate:
-		in := watermarksOf(node.Input, scans)
-		for i, key := range node.Keys {
-			out[i] = in[key]
+			marks[v.node] = node.watermarks(inputs)
 		}
 	}
-	return out
+	return marks
+}
+
+// watermarksOf returns the watermarks of a node's output.
+func watermarksOf(node Node, marks nodeWatermarks) Watermarks {
+	if known := marks[node]; known != nil {
+		return known
+	}
+	return NoWatermarks(len(node.Columns()))
 }

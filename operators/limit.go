@@ -4,8 +4,21 @@ import "github.com/streamdb/streamdb/sql/vector"
 
 // limit computes OFFSET and LIMIT for a one-shot query.
 type limit struct {
+	streaming
 	skip, left int64
 	out        Sink
+}
+
+func (n *Limit) newOperator(_ *Graph, out Sink) (operator, []Sink) {
+	l := &limit{skip: n.Offset, left: n.Count, out: out}
+	return l, []Sink{l.push}
+}
+
+func (l *limit) pull(run func(input int) error) error {
+	if l.left == 0 {
+		return nil
+	}
+	return run(0)
 }
 
 func (l *limit) push(round []*vector.Batch) error {
@@ -23,6 +36,3 @@ func (l *limit) push(round []*vector.Batch) error {
 	}
 	return ErrEnough
 }
-
-func (*limit) finish() error { return nil }
-func (*limit) close()        {}

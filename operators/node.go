@@ -1,13 +1,21 @@
 package operators
 
-import "github.com/streamdb/streamdb/state"
+import (
+	"github.com/streamdb/streamdb/sql/vector"
+	"github.com/streamdb/streamdb/state"
+)
 
-// A Node that this file's interfaces describe needs no case anywhere in the graph.
+// A Node joins a graph by the interfaces of this file, and needs no case anywhere else.
 
 // statelessNode is a node with one input whose output for a batch depends on that batch alone.
 type statelessNode interface {
 	Node
 	newTransform() transform
+}
+
+// repeatingNode is a statelessNode that may make several rows of each, and so is given smaller batches.
+type repeatingNode interface {
+	rowsPerRow() int64
 }
 
 // operatorNode is a node that an operator runs.
@@ -29,3 +37,31 @@ type timedNode interface {
 	// watermarks returns those of the output, given those of each input.
 	watermarks(inputs []Watermarks) Watermarks
 }
+
+// transform is an operator without state. It is safe for concurrent use.
+type transform interface {
+	// apply returns the output for a batch, and notes the rows that it sets aside.
+	apply(batch *vector.Batch, step *Step, dropped *[]drop) *vector.Batch
+}
+
+// operator works on whole rounds, and hands its output to a Sink. Its own sinks are called one at a
+// time, and never with an empty batch.
+type operator interface {
+	// finish is called once a step, after all its input. A one-shot query leaves it out if nothing
+	// wants the output any more.
+	finish() error
+	close()
+}
+
+// choosyOperator is an operator that has a one-shot query run its inputs in its own order. An input
+// that shares a node with an earlier one may still bring rows before its turn.
+type choosyOperator interface {
+	// pull calls run for each input that it needs. When run returns, that input has ended.
+	pull(run func(input int) error) error
+}
+
+// streaming is embedded by an operator that holds nothing between rounds.
+type streaming struct{}
+
+func (streaming) finish() error { return nil }
+func (streaming) close()        {}

@@ -1,9 +1,24 @@
 package operators
 
-import "github.com/streamdb/streamdb/sql/vector"
+import (
+	"github.com/streamdb/streamdb/sql/expr"
+	"github.com/streamdb/streamdb/sql/vector"
+)
 
 // project computes a select list. It stores nothing.
 type project struct{ *Project }
+
+func (n *Project) newTransform() transform { return project{n} }
+
+func (n *Project) watermarks(inputs []Watermarks) Watermarks {
+	out := NoWatermarks(len(n.Exprs))
+	for i, e := range n.Exprs {
+		if column, ok := e.(*expr.Column); ok {
+			out[i] = inputs[0][column.Index]
+		}
+	}
+	return out
+}
 
 func (p project) apply(batch *vector.Batch, _ *Step, dropped *[]drop) *vector.Batch {
 	columns := make([]*vector.Vector, len(p.Exprs))

@@ -14,8 +14,9 @@ type sorter struct {
 	out  Sink
 }
 
-func newSorter(node *Sort, resources Resources, out Sink) *sorter {
-	return &sorter{keys: node.Keys, rows: resources.NewSorter(types.Of(node.Columns()), node.Keep), out: out}
+func (n *Sort) newOperator(g *Graph, out Sink) (operator, []Sink) {
+	s := &sorter{keys: n.Keys, rows: g.resources.NewSorter(types.Of(n.Columns()), n.Keep), out: out}
+	return s, []Sink{s.push}
 }
 
 func (s *sorter) push(round []*vector.Batch) error {

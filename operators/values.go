@@ -2,12 +2,21 @@ package operators
 
 import "github.com/streamdb/streamdb/sql/vector"
 
-// values computes VALUES.
+// values computes VALUES. Its rows come in the first step, and never change.
 type values struct {
-	rows *vector.Batch
-	out  Sink
+	streaming
+	graph *Graph
+	rows  *vector.Batch
+	out   Sink
 }
 
-func (*values) push([]*vector.Batch) error { return nil }
-func (v *values) finish() error            { return v.out([]*vector.Batch{v.rows}) }
-func (*values) close()                     {}
+func (n *Values) newOperator(g *Graph, out Sink) (operator, []Sink) {
+	return &values{graph: g, rows: n.Rows, out: out}, nil
+}
+
+func (v *values) finish() error {
+	if !v.graph.step.First {
+		return nil
+	}
+	return v.out([]*vector.Batch{v.rows})
+}

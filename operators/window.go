@@ -15,12 +15,19 @@ import (
 // end is at or before the watermark as it was before the step.
 type window struct{ *Window }
 
-// watermark returns that of the time column.
-func (n *Window) watermark(scans []Watermarks) int64 {
-	if !n.Closes {
+func (n *Window) newTransform() transform { return window{n} }
+func (n *Window) rowsPerRow() int64       { return n.Spec.PerRow() }
+
+func (n *Window) watermarks(inputs []Watermarks) Watermarks {
+	return slices.Concat(inputs[0], windowWatermarks(n.Spec, n.watermark(inputs[0])))
+}
+
+// watermark returns that of the time column, given those of the input or nil.
+func (n *Window) watermark(input Watermarks) int64 {
+	if !n.Closes || input == nil {
 		return types.MinusInfinity
 	}
-	return watermarksOf(n.Input, scans)[n.Time]
+	return input[n.Time]
 }
 
 // windowWatermarks returns the watermarks of window_start, window_end and window_time: the bounds
@@ -40,7 +47,7 @@ func windowWatermarks(spec windows.Spec, watermark int64) Watermarks {
 func (w window) apply(batch *vector.Batch, step *Step, dropped *[]drop) *vector.Batch {
 	var (
 		spec, times    = w.Spec, batch.Columns[w.Time]
-		watermark      = w.watermark(step.Before)
+		watermark      = w.watermark(step.before[w.Input])
 		firstOpen      = windowWatermarks(spec, watermark)[0]
 		capacity       = batch.Len * int(spec.PerRow())
 		rows, starts   = make([]int32, 0, capacity), make([]int64, 0, capacity)
@@ -105,15 +112,16 @@ func timeText(t types.Type, value int64) []byte {
 	return format.TextPrinter(t, time.UTC)(nil, vector.OfInts(t, value), 0)
 }
 
-// inSlices hands rows on in batches so small that each stays near vector.BatchRows when every row
+// inSlices hands rows on in batches so small that each stays near the usual size when every row
 // becomes fanOut rows.
 func inSlices(fanOut int64, next Sink) Sink {
-	size := max(1, int(2*vector.BatchRows/fanOut))
 	return func(round []*vector.Batch) error {
 		pieces := NewRounds(next)
 		for _, batch := range round {
+			size := max(1, int(int64(2*rowsThatFit(widestRow(batch.Columns)))/fanOut))
 			for from := 0; from < batch.Len; from += size {
-				if err := pieces.Add(batch.Slice(from, min(from+size, batch.Len))); err != nil {
+				piece := batch.Slice(from, min(from+size, batch.Len))
+				if err := pieces.addSized(piece, batchBytes(piece)*int(fanOut)); err != nil {
 					return err
 				}
 			}

@@ -1,0 +1,204 @@
+package operators
+
+import (
+	"encoding/binary"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/streamdb/streamdb/sql/rowcodec"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+	"github.com/streamdb/streamdb/state"
+)
+
+// ledger holds a view's rejected rows until the end of the step, and leaves out those that the step
+// also retracts. An outer join, for one, emits a row with NULLs and takes it back when the partner
+// comes; that row was never part of the query's input, so a failure on it is nobody's concern.
+type ledger struct {
+	newScratch func() *state.Scratch
+	// balances has the first distinct rows, by a hash of their bytes, and order has them as they came.
+	balances map[xxh3.Uint128]*balance
+	order    []*balance
+	// listed describes the first insertions of those rows.
+	listed []listing
+	// rest has an entry for each insertion and retraction of any other row, by that hash.
+	rest    *state.Sorter
+	scratch *state.Scratch
+}
+
+// balance is the account of one distinct row.
+type balance struct {
+	// net is its insertions less its retractions, and counted those of the insertions that may be listed.
+	net, counted int64
+	// stops says that StopOnError applies.
+	stops bool
+	row   DroppedRow
+}
+
+type listing struct {
+	balance *balance
+	row     DroppedRow
+}
+
+// The columns of an entry of a ledger's rest. The text is there only for an insertion that is counted.
+const (
+	entryHigh = iota
+	entryLow
+	entryWeight
+	entryCounted
+	entryStops
+	entryPosition
+	entryData
+	entryCode
+	entryMessage
+)
+
+var entryTypes = []types.Type{types.Int8, types.Int8, types.Int8, types.Bool, types.Bool, types.Text, types.Text, types.Text, types.Text}
+
+func (l *ledger) add(d drop) error {
+	var (
+		columns []*vector.Vector
+		entries *vector.Batch
+		exact   []byte
+	)
+	for _, column := range d.batch.Columns {
+		if column != nil {
+			columns = append(columns, column)
+		}
+	}
+	d.each(func(i int, counted bool) {
+		row := int(d.rows[i])
+		exact = rowcodec.AppendValues(exact[:0], columns, row)
+		id, weight := xxh3.Hash128(exact), int64(d.batch.Weight(row))
+		b := l.balanceOf(id)
+		var described DroppedRow
+		if counted && (b == nil || b.counted == 0 || len(l.listed) < MaxListed) {
+			described = Describe(d.batch, row, d.reason(i)).shortened()
+		}
+		if b == nil {
+			entries = appendEntry(entries, id, weight, d.kind == dropFailed, described)
+			return
+		}
+		if b.net += weight; counted {
+			b.counted, b.stops = b.counted+1, d.kind == dropFailed
+		}
+		if described.Reason != nil {
+			b.row, l.listed = described, append(l.listed, listing{b, described})
+		}
+	})
+	if entries == nil {
+		return nil
+	}
+	if l.rest == nil {
+		l.scratch = l.newScratch()
+		l.rest = l.scratch.NewSorter(entryTypes, NoLimit)
+	}
+	high, low := entries.Columns[entryHigh].Ints, entries.Columns[entryLow].Ints
+	return l.rest.Add(entries, func(dst []byte, row int) []byte {
+		return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(high[row])), uint64(low[row]))
+	})
+}
+
+// balanceOf returns nil for a row that belongs to the rest.
+func (l *ledger) balanceOf(id xxh3.Uint128) *balance {
+	b := l.balances[id]
+	if b != nil || len(l.order) >= MaxListed && l.newScratch != nil {
+		return b
+	}
+	if l.balances == nil {
+		l.balances = map[xxh3.Uint128]*balance{}
+	}
+	b = &balance{}
+	l.balances[id], l.order = b, append(l.order, b)
+	return b
+}
+
+func appendEntry(entries *vector.Batch, id xxh3.Uint128, weight int64, stops bool, row DroppedRow) *vector.Batch {
+	if entries == nil {
+		entries = vector.NewBatch(entryTypes, 0)
+	}
+	reason := &sqlerr.Error{}
+	if row.Reason != nil {
+		reason = sqlerr.From(row.Reason)
+	}
+	c := entries.Columns
+	c[entryHigh].AppendInt(int64(id.Hi))
+	c[entryLow].AppendInt(int64(id.Lo))
+	c[entryWeight].AppendInt(weight)
+	c[entryCounted].AppendBool(row.Reason != nil)
+	c[entryStops].AppendBool(stops)
+	c[entryPosition].AppendString(row.Position)
+	c[entryData].AppendString(row.Data)
+	c[entryCode].AppendString(string(reason.Code))
+	c[entryMessage].AppendString(reason.Message)
+	entries.Len++
+	return entries
+}
+
+// settle rejects the rows that are left.
+func (l *ledger) settle(step *Step) error {
+	for _, listed := range l.listed {
+		if err := listed.balance.reject(step, listed.row, 1); err != nil {
+			return err
+		}
+	}
+	for _, b := range l.order {
+		if err := b.reject(step, b.row, b.counted); err != nil {
+			return err
+		}
+	}
+	if l.rest == nil {
+		return nil
+	}
+	return l.settleRest(step)
+}
+
+func (l *ledger) settleRest(step *Step) error {
+	var (
+		current [2]int64
+		b       balance
+	)
+	err := l.rest.Each(func(entries *vector.Batch) error {
+		c := entries.Columns
+		for row := range entries.Len {
+			if id := [...]int64{c[entryHigh].Ints[row], c[entryLow].Ints[row]}; id != current {
+				if err := b.reject(step, b.row, b.counted); err != nil {
+					return err
+				}
+				current, b = id, balance{}
+			}
+			b.net, b.counted = b.net+c[entryWeight].Ints[row], b.counted+c[entryCounted].Ints[row]
+			if c[entryCounted].Ints[row] != 0 && b.counted == 1 {
+				reason := &sqlerr.Error{Code: sqlerr.Code(c[entryCode].Bytes(row)), Message: string(c[entryMessage].Bytes(row))}
+				b.stops, b.row = c[entryStops].Ints[row] != 0, DroppedRow{string(c[entryPosition].Bytes(row)), string(c[entryData].Bytes(row)), reason}
+			}
+		}
+		return step.Context.Err()
+	})
+	if err != nil {
+		return err
+	}
+	return b.reject(step, b.row, b.counted)
+}
+
+// reject rejects at most n of the copies that are left.
+func (b *balance) reject(step *Step, row DroppedRow, n int64) error {
+	for ; n > 0 && b.net > 0 && b.counted > 0; n-- {
+		if b.stops && step.StopOnError {
+			return row.Err()
+		}
+		step.Dropped.Rejected.Add(func() DroppedRow { return row })
+		b.net, b.counted = b.net-1, b.counted-1
+	}
+	return nil
+}
+
+// clear empties the ledger for the next step.
+func (l *ledger) clear() {
+	if l.rest != nil {
+		l.rest.Close()
+		l.scratch.Close()
+	}
+	*l = ledger{newScratch: l.newScratch}
+}

@@ -1,0 +1,272 @@
+package operators
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
+	"github.com/streamdb/streamdb/state"
+)
+
+// storedJoin computes a view's join.
+//
+// It stores each side's distinct rows under their keys, with their copies, and forgets a row with
+// its last copy. A row that a NULL key keeps from matching is not stored. A change to one side
+// meets the other side as it is at that moment, so the sides may change in any order.
+//
+// Without a Condition, a row has a match just if the other store has its key. With one, a row that
+// can stand alone also stores how many rows it matches.
+type storedJoin struct {
+	*joiner
+	stores []*state.Store
+	shapes [2]*state.Multiset
+}
+
+func (*Join) operatorName() string { return "join" }
+
+func (n *Join) shape(side int) *state.Multiset {
+	return state.NewMultiset(n.Inputs()[side].Columns(), n.keyColumns(side), nil)
+}
+
+func (n *Join) countsMatches(side int) bool { return n.Condition != nil && n.emitsAlone(side) }
+
+func (n *Join) schemas() (schemas []state.Schema) {
+	for side, name := range [...]string{"left", "right"} {
+		var values []types.Column
+		if n.countsMatches(side) {
+			values = append(values, types.Column{Name: "_matches", Type: types.Int8})
+		}
+		schema := n.shape(side).Schema(name, values...)
+		schema.Properties["join_type"] = [...]string{"inner", "left", "right", "full", "semi", "anti"}[n.Kind]
+		schema.Properties["join_keys"] = strings.Join(types.Names(schema.Keys[:schema.Hashed]), ", ")
+		schemas = append(schemas, schema)
+	}
+	return schemas
+}
+
+func newStoredJoin(j *joiner) *storedJoin {
+	return &storedJoin{joiner: j, stores: j.graph.storesOf(j.Join), shapes: [...]*state.Multiset{j.shape(leftSide), j.shape(rightSide)}}
+}
+
+func (j *storedJoin) sink(side int) Sink {
+	return func(round []*vector.Batch) error {
+		return j.graph.exchangeAndEmit(j.stores[side], j.sides[side].keys, round, func(partition int, rows *vector.Batch, emit emitter) error {
+			return j.change(side, partition, rows, emit)
+		}, j.out)
+	}
+}
+
+func (j *storedJoin) finish() error { return j.graph.logChanges(j.stores...) }
+func (*storedJoin) close()          {}
+
+// joinChange is the net change that one round makes to one partition of one side.
+type joinChange struct {
+	*storedJoin
+	side       int
+	own, other *state.Partition
+	emit       emitter
+	delta      state.Delta
+	// table has the rows of delta, and matches how many rows each of them matches.
+	table   *joinTable
+	matches []int64
+}
+
+func (j *storedJoin) change(side, partition int, rows *vector.Batch, emit emitter) error {
+	rows, err := j.matchable(side, rows, emit)
+	if err != nil {
+		return err
+	}
+	c := &joinChange{
+		storedJoin: j, side: side, emit: emit, delta: j.shapes[side].Net(rows),
+		own: j.stores[side].Partitions()[partition], other: j.stores[1-side].Partitions()[partition],
+	}
+	n := len(c.delta.Copies)
+	if n == 0 {
+		return nil
+	}
+	c.table, c.matches = j.newTable(side, j.shapes[side].Batch(c.delta.Keys, n)), make([]int64, n)
+	if j.Condition == nil {
+		err = c.applyByKeys()
+	} else {
+		err = c.applyByCounts()
+	}
+	if err != nil || !j.emitsAlone(side) {
+		return err
+	}
+	alone := make([]int64, n)
+	for row, copies := range c.delta.Copies {
+		if j.standsAlone(side, c.matches[row] > 0) {
+			alone[row] = copies
+		}
+	}
+	return j.emitAlone(side, c.table.rows, alone, emit)
+}
+
+// applyByKeys applies the change where there is no Condition. A semi or anti join then reads the
+// rows of a key only if their output changes.
+func (c *joinChange) applyByKeys() error {
+	all := vector.Sequence(0, c.table.keys.Len())
+	had, err := c.ownKeys(-1)
+	if err != nil {
+		return err
+	}
+	if _, err := c.own.AddCopies(c.delta); err != nil {
+		return err
+	}
+	has, err := c.ownKeys(+1)
+	if err != nil {
+		return err
+	}
+	switch {
+	case c.emitsPairs():
+	case c.side == rightSide:
+		all = slices.DeleteFunc(all, func(slot int32) bool { return had[slot] == has[slot] })
+	default:
+		return c.scan(c.other, all, 1, func(_ *state.Rows, slots []int32) error {
+			for _, slot := range slots {
+				for _, row := range c.table.membersOf(slot) {
+					c.matches[row] = 1
+				}
+			}
+			return nil
+		})
+	}
+	return c.scan(c.other, all, 0, func(stored *state.Rows, slots []int32) error {
+		if c.emitsPairs() {
+			if _, err := c.pair(stored, slots); err != nil || had == nil {
+				return err
+			}
+		}
+		return c.emitOthers(stored, func(row int) (bool, bool) { return had[slots[row]], has[slots[row]] })
+	})
+}
+
+// ownKeys reports which keys of the change have rows in their own store, if the other side cares.
+// A key that has a change of the given sign is known to.
+func (c *joinChange) ownKeys(sign int64) ([]bool, error) {
+	if !c.emitsAlone(1 - c.side) {
+		return nil, nil
+	}
+	present := make([]bool, c.table.keys.Len())
+	unknown := slices.DeleteFunc(vector.Sequence(0, len(present)), func(slot int32) bool {
+		present[slot] = slices.ContainsFunc(c.table.membersOf(slot), func(row int32) bool { return c.delta.Copies[row]*sign > 0 })
+		return present[slot]
+	})
+	return present, c.scan(c.own, unknown, 1, func(_ *state.Rows, slots []int32) error {
+		for _, slot := range slots {
+			present[slot] = true
+		}
+		return nil
+	})
+}
+
+// applyByCounts applies the change where there is a Condition.
+func (c *joinChange) applyByCounts() error {
+	err := c.scan(c.other, vector.Sequence(0, c.table.keys.Len()), 0, func(stored *state.Rows, slots []int32) error {
+		gained, err := c.pair(stored, slots)
+		if err != nil || !c.countsMatches(1-c.side) {
+			return err
+		}
+		before := stored.Values[1].Ints
+		var (
+			changed []int32
+			after   []int64
+		)
+		for row, count := range gained {
+			if count != 0 {
+				changed, after = append(changed, int32(row)), append(after, before[row]+count)
+			}
+		}
+		sameCopies := state.Delta{Keys: vector.GatherAll(stored.Keys, changed), Copies: make([]int64, len(changed))}
+		if _, err := c.other.AddCopies(sameCopies, vector.OfInts(types.Int8, after...)); err != nil {
+			return err
+		}
+		return c.emitOthers(stored, func(row int) (bool, bool) { return before[row] > 0, before[row]+gained[row] > 0 })
+	})
+	if err != nil {
+		return err
+	}
+	var values []*vector.Vector
+	if c.countsMatches(c.side) {
+		values = append(values, vector.OfInts(types.Int8, c.matches...))
+	}
+	_, err = c.own.AddCopies(c.delta, values...)
+	return err
+}
+
+// scan visits the stored rows that have some keys of the change, with the slot of each row's key.
+// It reads at most limit rows of a key, unless that is 0.
+func (c *joinChange) scan(from *state.Partition, slots []int32, limit int, visit func(stored *state.Rows, slots []int32) error) error {
+	if len(slots) == 0 {
+		return nil
+	}
+	keys := gatherColumns(&vector.Batch{Columns: c.table.keys.Keys(), Len: c.table.keys.Len()}, slots)
+	scanner := from.Scan(state.Seek{Keys: keys, Len: len(slots), Limit: limit})
+	for {
+		stored, owners, err := scanner.Next(vector.BatchRows)
+		if stored == nil {
+			return err
+		}
+		for row, owner := range owners {
+			owners[row] = slots[owner]
+		}
+		if err := visit(stored, owners); err != nil {
+			return err
+		}
+	}
+}
+
+// pair meets the change with stored rows of the other side, and returns the matches that each of those gains.
+func (c *joinChange) pair(stored *state.Rows, slots []int32) ([]int64, error) {
+	side, ownCopies, otherCopies := c.side, c.delta.Copies, stored.Values[0].Ints
+	copiesOf := func(p pairs) []int64 {
+		copies := make([]int64, p.len())
+		for i, row := range p.rows[side] {
+			copies[i] = ownCopies[row] * otherCopies[p.rows[1-side][i]]
+		}
+		return copies
+	}
+	others, gained := c.shapes[1-side].Batch(stored.Keys, stored.Len), make([]int64, stored.Len)
+	limit := rowsThatFit(c.table.width + widestRow(others.Columns))
+	return gained, c.table.eachPair(others, slots, func(candidates pairs) error {
+		matched, failures := c.test(candidates)
+		for i, row := range matched.rows[side] {
+			other := matched.rows[1-side][i]
+			c.matches[row] += otherCopies[other]
+			gained[other] += ownCopies[row]
+		}
+		if len(failures) > 0 {
+			failed := candidates.pick(failedRows(nil, failures).rows)
+			err := spread(copiesOf(failed), limit, func(positions []int32, weights []int8) error {
+				reasons := slices.Clone(positions)
+				batch := c.pairOutput(failed.pick(positions), weights)
+				return c.emit(nil, drop{dropFailed, batch, vector.Sequence(0, batch.Len), func(i int) error { return failures[reasons[i]].Err }})
+			})
+			if err != nil {
+				return err
+			}
+		}
+		if !c.emitsPairs() || matched.len() == 0 {
+			return c.emit(nil)
+		}
+		return spread(copiesOf(matched), limit, func(positions []int32, weights []int8) error {
+			return c.emit(c.pairOutput(matched.pick(positions), weights))
+		})
+	})
+}
+
+// emitOthers emits the changes to stored rows of the other side that gain their first match or lose their last.
+func (c *joinChange) emitOthers(stored *state.Rows, matched func(row int) (before, after bool)) error {
+	other, alone := 1-c.side, make([]int64, stored.Len)
+	for row, copies := range stored.Values[0].Ints {
+		switch before, after := matched(row); {
+		case before == after:
+		case c.standsAlone(other, after):
+			alone[row] = copies
+		default:
+			alone[row] = -copies
+		}
+	}
+	return c.emitAlone(other, c.shapes[other].Batch(stored.Keys, stored.Len), alone, c.emit)
+}
