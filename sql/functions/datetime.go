@@ -8,9 +8,15 @@ import (
 	"github.com/streamdb/streamdb/sql/types"
 )
 
-// This file holds what the date and time functions share.
+// This file holds what the date and time functions share, and the clock.
 
 var timestampTypes = takes(types.Timestamp, types.TimestampTZ)
+
+func init() {
+	register(overload{name: "clock_timestamp", result: types.TimestampTZ, volatile: true, kernel: func(f *expr.Frame) {
+		fill(f, func(int) (int64, error) { return time.Now().UnixMicro(), nil })
+	}})
+}
 
 // zoneOf returns the zone whose calendar applies to t. Only timestamptz follows the session.
 func (c *Context) zoneOf(t types.Type) *time.Location {

@@ -31,9 +31,6 @@ func init() {
 			return template.AppendInterval(dst, datetime.IntervalOf(interval)), nil
 		}), err
 	})
-	for _, t := range takes(types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric) {
-		lack("to_char", t, types.Text)
-	}
 
 	definePrepared("to_date", takes(types.Text, types.Text), types.Date, func(_ *Context, args []expr.Expr) (expr.Kernel, error) {
 		templates, err := nameArgument(args, 1, datetime.ParseTemplate)

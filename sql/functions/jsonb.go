@@ -16,7 +16,6 @@ func init() {
 		define(form.step, takes(json, types.Int4), form.result, append2(func(dst, value []byte, index int64) ([]byte, error) {
 			return form.append(dst, jsonb.Element(value, int(index)))
 		}))
-		register(overload{name: form.path, params: takes(json, text), result: form.result, prepare: withTextArray(form.followLiteral)})
 		register(overload{name: form.function, params: takes(json, text), variadic: true, result: form.result, kernel: form.followArguments})
 	}
 
@@ -26,21 +25,28 @@ func init() {
 	predicate("?", text, jsonb.Exists)
 	predicate("@>", json, jsonb.Contains)
 	predicate("<@", json, func(a, b []byte) bool { return jsonb.Contains(b, a) })
-	register(overload{name: "?|", params: takes(json, text), result: types.Bool, prepare: withTextArray(jsonbHasKeys(false))})
-	register(overload{name: "?&", params: takes(json, text), result: types.Bool, prepare: withTextArray(jsonbHasKeys(true))})
 
 	define("||", takes(json, json), json, append2(func(dst, a, b []byte) ([]byte, error) { return jsonb.Concat(dst, a, b), nil }))
-	define("-", takes(json, text), json, append2(jsonb.DeleteKey))
+	define("-", takes(json, text), json, append2(func(dst, value, name []byte) ([]byte, error) {
+		return jsonb.DeleteKeys(dst, value, notNil(name))
+	}))
 	define("-", takes(json, types.Int4), json, append2(func(dst, value []byte, index int64) ([]byte, error) {
 		return jsonb.DeleteElement(dst, value, int(index))
 	}))
 	define("jsonb_strip_nulls", takes(json), json, append1(infallible(jsonb.StripNulls)))
+	define("jsonb_pretty", takes(json), text, append1(func(dst, value []byte) ([]byte, error) {
+		dst, ok := jsonb.AppendPretty(dst, value, maxTextBytes)
+		if !ok {
+			return nil, errTextTooLong
+		}
+		return dst, nil
+	}))
 	define("jsonb_typeof", takes(json), text, append1(func(dst, value []byte) ([]byte, error) {
 		return append(dst, jsonb.KindOf(value).String()...), nil
 	}))
 	define("jsonb_array_length", takes(json), types.Int4, map1(jsonbArrayLength))
 
-	for _, symbol := range []string{"#-", "@?", "@@"} {
+	for _, symbol := range []string{"@?", "@@"} {
 		lack(symbol, json, text)
 	}
 	for _, t := range numberTypes {
@@ -72,18 +78,6 @@ func (form jsonForm) append(dst, part []byte) ([]byte, error) {
 	}
 }
 
-func (form jsonForm) followLiteral(path [][]byte) expr.Kernel {
-	return append1(func(dst, value []byte) ([]byte, error) {
-		for _, part := range path {
-			if part == nil || value == nil {
-				return dst, errNull
-			}
-			value = jsonb.Step(value, part)
-		}
-		return form.append(dst, value)
-	})
-}
-
 func (form jsonForm) followArguments(f *expr.Frame) {
 	values := operandOf[[]byte](f, 0)
 	fillBytes(f, func(dst []byte, row int) ([]byte, error) {
@@ -97,18 +91,12 @@ func (form jsonForm) followArguments(f *expr.Frame) {
 	})
 }
 
-// jsonbHasKeys tests for all or for any of the names. It ignores NULL names.
-func jsonbHasKeys(all bool) func(names [][]byte) expr.Kernel {
-	return func(names [][]byte) expr.Kernel {
-		return map1(func(value []byte) (int64, error) {
-			for _, name := range names {
-				if name != nil && jsonb.Exists(value, name) != all {
-					return expr.Bit(!all), nil
-				}
-			}
-			return expr.Bit(all), nil
-		})
+// notNil keeps an empty text from being taken for NULL.
+func notNil(text []byte) []byte {
+	if text == nil {
+		return []byte{}
 	}
+	return text
 }
 
 var (

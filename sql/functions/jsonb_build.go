@@ -73,7 +73,7 @@ func prepareJSONBObject(c *Context, args []expr.Expr) (expr.Kernel, error) {
 		return nil, errOddArguments
 	}
 	for i := 0; i < len(args); i += 2 {
-		if args[i].Type() == types.JSONB {
+		if t := args[i].Type(); t == types.JSONB || t.IsArray() {
 			return nil, errCompositeKey
 		}
 	}

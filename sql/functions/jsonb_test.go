@@ -25,13 +25,18 @@ func TestJSONB(t *testing.T) {
 	one := o.Table(t, j)
 	for path := range strings.SplitSeq(`{};{ };{0};{a};{a,b};{a,b,-1,a}; { a , "b" , 0 } ;{1,0};{""};{"\""};{\"};{a b};{a\ };{"null"};{nul\l};`+
 		`{a,NULL};{null};a;;{;{a;{a,};{,};{a}x;{a}};{"a"b};{a"b"};{"a};{a\};{a,{b}};`+exprtest.Null, ";") {
-		for symbol := range strings.FieldsSeq("#> #>> ?| ?&") {
+		for symbol := range strings.FieldsSeq("#> #>> ?| ?& #-") {
 			one.Check(t, "j "+symbol+" "+exprtest.Quote(path))
 		}
 	}
-	one.Refuses(t, "j #> '{{a},{b}}'", "j #> '[1:1]={a}'", "j #> (j ->> 'a')", "j #- '{a}'", "j @? '$.a'")
+	one.Refuses(t, "j #> '{{a},{b}}'", "j @? '$.a'")
 
 	o.Messages = true
+	paths := column("p", "text[]", `{};{a};{""};{"\n"};{c};{ab};{zzz};{0};{1};{3};{-1};{-3};{-4};{2147483647};{-2147483648};{2147483648};{a,b};{a,c};{a,0};{a,b,-1,a};`+
+		`{a,b,9};{1,0};{2,a};{9,0};{-9,0};{0,0};{NULL};{a,NULL};{x,NULL};{a,b,a,c};{b,NULL}`)
+	o.Table(t, j, paths).Check(t, "j #> p", "j #>> p", "j ?| p", "j ?& p", "j - p", "j #- p", "jsonb_set(j, p, '[7]')",
+		"jsonb_set(j, p, j, create_if_missing => false)", "jsonb_insert(j, p, '7')", "jsonb_insert(j, p, 'null', true)")
+	one.Check(t, "jsonb_pretty(j)", "j - ''")
 	one.Check(t, "j -> 'a' -> 'b' ->> 0", "j - 'a'", "j - 0", `j @> '{"a": 1}'`, `j || '[1]'`, "jsonb_typeof(j)", "jsonb_array_length(j)",
 		"jsonb_strip_nulls(j)", "to_jsonb(j)", "jsonb_build_array()", "jsonb_build_object()", "jsonb_build_array(j, NULL, 'a', 1)")
 	for to := range strings.FieldsSeq("bool int2 int4 int8 float4 float8 numeric numeric(3,0) numeric(20,1)") {
@@ -39,6 +44,7 @@ func TestJSONB(t *testing.T) {
 	}
 
 	o.Messages = false
+	o.Table(t, paths, column("q", "text[]", `{};{1};{NULL,"\""}`)).Check(t, "jsonb_object(p)", "jsonb_object(p, q)")
 	o.Check(t, "jsonb_build_object('a')", "jsonb_build_object('1'::jsonb, 1)")
 	for typeName, values := range map[string]string{
 		"bool": "t;f", "int8": "-5", "numeric": "NaN;-Infinity;1.50", "numeric(5,2)": "NaN;-0.5", "float4": "0.1;3e38",

@@ -16,15 +16,15 @@ var (
 )
 
 func init() {
-	defineMatch("~~", false, func() matcher { return &likePattern{} })
-	defineMatch("~~*", false, func() matcher { return &likePattern{ignoreCase: true} })
-	defineMatch("!~~", true, func() matcher { return &likePattern{} })
-	defineMatch("!~~*", true, func() matcher { return &likePattern{ignoreCase: true} })
+	defineMatch("~~", false, func() patternMatcher { return &likePattern{} })
+	defineMatch("~~*", false, func() patternMatcher { return &likePattern{ignoreCase: true} })
+	defineMatch("!~~", true, func() patternMatcher { return &likePattern{} })
+	defineMatch("!~~*", true, func() patternMatcher { return &likePattern{ignoreCase: true} })
 	define("like_escape", twoTexts, types.Text, append2(appendWithBackslashes))
 }
 
-// matcher is a compiled pattern. Once compiled it is safe for concurrent use.
-type matcher interface {
+// patternMatcher is a compiled pattern. Once compiled it is safe for concurrent use.
+type patternMatcher interface {
 	// compile replaces the pattern.
 	compile(pattern []byte) error
 	// test sets the result of the rows in [from, to) that are not NULL, and flips it with the given bit.
@@ -33,7 +33,7 @@ type matcher interface {
 
 // defineMatch registers an operator between a text and a pattern. A constant pattern is compiled
 // once, and any other once for each run of rows that share it.
-func defineMatch(name string, negated bool, newMatcher func() matcher) {
+func defineMatch(name string, negated bool, newMatcher func() patternMatcher) {
 	flip := expr.Bit(negated)
 	varying := func(f *expr.Frame) {
 		results[int64](f)

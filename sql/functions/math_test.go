@@ -3,6 +3,7 @@ package functions_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -22,7 +23,13 @@ func TestFloatMathMatchesPostgreSQL(t *testing.T) {
 	// These come from Go's library, whose last digits may differ from the C library's.
 	o.Tolerance = 1e-14
 	one.Check(t, forEachWord("cbrt ||/ sin cos tan cot asin acos atan sinh cosh tanh asinh acosh atanh", "¤(a)")...)
-	two.Check(t, "atan2(a, b)")
+	two.Check(t, "atan2(a, b)", "atan2d(a, b)")
+	normal := slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "5e-324" })
+	o.Table(t, exprtest.Col("a", "float8", normal...)).Check(t, forEachWord("sind cosd tand cotd asind acosd atand", "¤(a)")...)
+
+	o.Tolerance = 0
+	o.Table(t, exprtest.Col("n", "int", "-5", "-2", "-1", "0", "1", "2", "3", "8")).Check(t, "sind(90 * n)", "sind(180 * n + 30)", "cosd(90 * n)",
+		"cosd(180 * n - 60)", "tand(45 * n)", "cotd(45 * n)", "asind(n / 2.0)", "acosd(n / 2.0)", "atand(sign(n))", "atan2d(sign(n), sign(n - 1))")
 }
 
 // The C library rounds to the nearest float in all but a few cases in a thousand.

@@ -30,6 +30,9 @@ func init() {
 	binary(decimal.Mod, "%", "mod")
 	binary(decimal.Power, "^", "power", "pow")
 	binary(decimal.Log, "log")
+	binary(decimal.GCD, "gcd")
+	binary(decimal.LCM, "lcm")
+	define("factorial", takes(types.Int8), numeric, append1(decimal.Factorial))
 
 	define("+", takes(numeric), numeric, relabel)
 	unary(infallible(decimal.Neg), "-")
@@ -48,9 +51,6 @@ func init() {
 	defineRounding("trunc", decimal.Trunc)
 	define("scale", takes(numeric), types.Int4, numericScale(decimal.Scale))
 	define("min_scale", takes(numeric), types.Int4, numericScale(decimal.MinScale))
-
-	lack("gcd", numeric, numeric)
-	lack("lcm", numeric, numeric)
 }
 
 func infallible(compute func(dst, a []byte) []byte) func(dst, a []byte) ([]byte, error) {

@@ -1,275 +1,223 @@
 package functions
 
 import (
-	"fmt"
-	"regexp"
+	"bytes"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/streamdb/streamdb/sql/expr"
+	"github.com/streamdb/streamdb/sql/regex"
 	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
 )
 
-// maxRepetition is the greatest count that PostgreSQL takes in {m,n}.
-const maxRepetition = 255
+// This file has the operators on regular expressions, and reads the arguments of the functions on them.
 
 func init() {
-	defineMatch("~", false, func() matcher { return &regexPattern{} })
-	defineMatch("~*", false, func() matcher { return &regexPattern{ignoreCase: true} })
-	defineMatch("!~", true, func() matcher { return &regexPattern{} })
-	defineMatch("!~*", true, func() matcher { return &regexPattern{ignoreCase: true} })
-	defineMatch("regexp_like", false, func() matcher { return &regexPattern{} })
-	lack("regexp_like", threeTexts...)
+	defineMatch("~", false, func() patternMatcher { return &regexPattern{} })
+	defineMatch("~*", false, func() patternMatcher { return &regexPattern{ignoreCase: true} })
+	defineMatch("!~", true, func() patternMatcher { return &regexPattern{} })
+	defineMatch("!~*", true, func() patternMatcher { return &regexPattern{ignoreCase: true} })
+	define("similar_to_escape", twoTexts, types.Text, append2(appendSimilar))
+	define("similar_to_escape", oneText, types.Text, append1(func(dst, pattern []byte) ([]byte, error) {
+		return regex.AppendSimilar(dst, pattern, []byte(`\`))
+	}))
 }
 
-// regexPattern is one of PostgreSQL's regular expressions, translated for Go's regexp. The two prefer
-// different matches, but agree on whether there is one.
+func appendSimilar(dst, pattern, escape []byte) ([]byte, error) {
+	if charOffset(escape, 1) < len(escape) {
+		return nil, errLongEscape
+	}
+	return regex.AppendSimilar(dst, pattern, escape)
+}
+
 type regexPattern struct {
 	ignoreCase bool
-	compiled   *regexp.Regexp
+	compiled   *regex.Regex
 }
 
 func (p *regexPattern) compile(pattern []byte) (err error) {
-	t := regexTranslator{rest: string(pattern), ignoreCase: p.ignoreCase}
-	if err := t.translate(); err != nil {
-		return err
-	}
-	if p.compiled, err = regexp.Compile("(?s)" + t.out.String()); err != nil {
-		return unsupportedRegex("this much repetition or nesting")
-	}
-	return nil
+	p.compiled, err = regex.Compile(pattern, regex.Options{IgnoreCase: p.ignoreCase})
+	return err
 }
 
 func (p *regexPattern) test(f *expr.Frame, from, to int, flip int64) {
 	texts, mask := f.Args[0], expr.Mask(f.Args[0].Len())
 	for row := from; row < to; row++ {
 		if !f.Out.IsNull(row) {
-			f.Out.Ints[row] = expr.Bit(p.compiled.Match(texts.Bytes(row&mask))) ^ flip
+			f.Out.Ints[row] = expr.Bit(p.compiled.Matches(texts.Bytes(row&mask))) ^ flip
 		}
 	}
 }
 
-func unsupportedRegex(what string) error {
-	return sqlerr.Unsupported("%s in a regular expression", what)
-}
+// regexParameter is one that may follow the text and the pattern. Its value is its name in errors.
+type regexParameter string
 
-func invalidRegex(why string) error {
-	return sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression: %s", why)
-}
-
-// regexTranslator copies only the constructs that it knows to mean the same in both dialects.
-type regexTranslator struct {
-	rest       string
-	ignoreCase bool
-	out        strings.Builder
-	depth      int
-	// repeatable says that a quantifier may come next.
-	repeatable bool
-}
-
-// The escapes that are letters, by what they stand for.
-var (
-	regexAnchors  = map[rune]string{'A': `\A`, 'Z': `\z`, 'y': `\b`, 'Y': `\B`}
-	regexControls = map[rune]rune{'a': '\a', 'b': '\b', 'B': '\\', 'e': 0x1b, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v'}
-	regexClasses  = map[rune]string{
-		'd': "[:digit:]", 'D': "[:^digit:]", 's': "[:space:]", 'S': "[:^space:]", 'w': "[:word:]", 'W': "[:^word:]",
-	}
+const (
+	regexReplacement regexParameter = "replacement"
+	regexFlags       regexParameter = "flags"
+	regexEscape      regexParameter = "escape"
+	regexStart       regexParameter = "start"
+	regexNth         regexParameter = "n"
+	regexEnd         regexParameter = "endoption"
+	regexGroup       regexParameter = "subexpr"
 )
 
-var (
-	regexBound      = regexp.MustCompile(`^(\d+)(?:,(\d*))?\}`)
-	regexClassNames = strings.Fields("alnum alpha ascii blank digit graph lower print punct space upper word xdigit")
-)
-
-func (t *regexTranslator) next() rune {
-	r, size := utf8.DecodeRuneInString(t.rest)
-	t.rest = t.rest[size:]
-	return r
+func (p regexParameter) sqlType() types.Type {
+	if p == regexReplacement || p == regexFlags || p == regexEscape {
+		return types.Text
+	}
+	return types.Int4
 }
 
-func (t *regexTranslator) skip(prefix string) (found bool) {
-	t.rest, found = strings.CutPrefix(t.rest, prefix)
-	return found
+// regexFunction is a function of a text, a pattern and further parameters.
+type regexFunction struct {
+	name       string
+	parameters []regexParameter
+	// optional counts the last parameters that may be left out.
+	optional int
+	// global allows the flag g, and 0 for the number of a match, which both stand for every match.
+	global bool
 }
 
-func (t *regexTranslator) write(text string, repeatable bool) {
-	t.out.WriteString(text)
-	t.repeatable = repeatable
+// register adds an overload for each number of arguments, completed by finish.
+func (fn regexFunction) register(result types.Type, finish func(fn regexFunction, o *overload)) {
+	for range fn.optional + 1 {
+		o := overload{name: fn.name, params: slices.Clone(twoTexts), result: result}
+		for _, p := range fn.parameters {
+			o.params = append(o.params, p.sqlType())
+		}
+		finish(fn, &o)
+		register(o)
+		fn.parameters = fn.parameters[:max(len(fn.parameters)-1, 0)]
+	}
 }
 
-func (t *regexTranslator) translate() error {
-	if t.skip("***") {
-		return unsupportedRegex("the prefix ***")
-	}
-	if t.skip("(?i)") {
-		t.ignoreCase = true
-	}
-	for t.rest != "" {
-		if err := t.element(t.next()); err != nil {
-			return err
+// define registers a function whose kernel reads each row into a search.
+func (fn regexFunction) define(result types.Type, kernel func(f *expr.Frame, s *search)) {
+	fn.register(result, func(fn regexFunction, o *overload) {
+		o.prepare = func(_ *Context, args []expr.Expr) (expr.Kernel, error) {
+			return func(f *expr.Frame) { kernel(f, &search{function: fn}) }, fn.checkConstants(args)
 		}
-	}
-	if t.depth != 0 {
-		return invalidRegex("parentheses () not balanced")
-	}
-	return nil
+	})
 }
 
-func (t *regexTranslator) element(r rune) error {
-	switch {
-	case r == '(':
-		if t.skip("?") && !t.skip(":") {
-			return unsupportedRegex("a lookaround, comment or option")
-		}
-		t.depth++
-		t.write("(?:", false)
-	case r == ')':
-		if t.depth--; t.depth < 0 {
-			return invalidRegex("parentheses () not balanced")
-		}
-		t.write(")", true)
-	case r == '|', r == '^', r == '$', r == '.':
-		t.write(string(r), r == '.')
-	case r == '*', r == '+', r == '?', r == '{' && t.rest != "" && t.rest[0]-'0' <= 9:
-		return t.quantifier(r)
-	case r == '[':
-		return t.bracket()
-	default:
-		if anchor := t.anchor(r); anchor != "" {
-			t.write(anchor, false)
-			return nil
-		}
-		char, class, err := t.character(r)
-		if class == "" {
-			class = t.span(char, char)
-		}
-		t.write("["+class+"]", true)
-		return err
-	}
-	return nil
+func (fn regexFunction) defineInt(result types.Type, compute func(s *search) int64) {
+	fn.define(result, func(f *expr.Frame, s *search) {
+		fill(f, func(row int) (int64, error) {
+			if err := s.read(f.Args, row); err != nil {
+				return 0, err
+			}
+			return compute(s), nil
+		})
+	})
 }
 
-func (t *regexTranslator) anchor(r rune) string {
-	letter, _ := utf8.DecodeRuneInString(t.rest)
-	if r != '\\' || regexAnchors[letter] == "" {
-		return ""
-	}
-	return regexAnchors[t.next()]
+func (fn regexFunction) defineBytes(result types.Type, compute func(dst []byte, s *search) ([]byte, error)) {
+	fn.define(result, func(f *expr.Frame, s *search) {
+		fillBytes(f, func(dst []byte, row int) ([]byte, error) {
+			if err := s.read(f.Args, row); err != nil {
+				return nil, err
+			}
+			return compute(dst, s)
+		})
+	})
 }
 
-func (t *regexTranslator) quantifier(r rune) error {
-	if !t.repeatable {
-		return invalidRegex("quantifier operand invalid")
-	}
-	text := string(r)
-	if r == '{' {
-		bound := regexBound.FindStringSubmatch(t.rest)
-		if bound == nil {
-			return invalidRegex("invalid repetition count(s)")
-		}
-		// A number out of range is read as the greatest int.
-		least, _ := strconv.Atoi(bound[1])
-		most, _ := strconv.Atoi(bound[2])
-		switch t.skip(bound[0]); {
-		case max(least, most) > maxRepetition, bound[2] != "" && least > most:
-			return invalidRegex("invalid repetition count(s)")
-		case bound[2] != "":
-			text = fmt.Sprintf("{%d,%d}", least, most)
-		case strings.Contains(bound[0], ","):
-			text = fmt.Sprintf("{%d,}", least)
+// checkConstants compiles a constant pattern, so that a mistake fails the statement and not each row.
+func (fn regexFunction) checkConstants(args []expr.Expr) error {
+	values := []*vector.Vector{vector.OfStrings(types.Text, ""), expr.ValueOf(args[1])}
+	for i, p := range fn.parameters {
+		switch {
+		case p == regexFlags || p == regexEscape:
+			values = append(values, expr.ValueOf(args[2+i]))
+		case p == regexReplacement:
+			values = append(values, values[0])
 		default:
-			text = fmt.Sprintf("{%d}", least)
+			values = append(values, vector.OfInts(types.Int4, 1))
 		}
 	}
-	// Whether a quantifier is greedy has no bearing on whether there is a match.
-	t.skip("?")
-	t.write(text, false)
-	return nil
+	if slices.ContainsFunc(values, func(v *vector.Vector) bool { return v == nil || v.IsNull(0) }) {
+		return nil
+	}
+	return (&search{function: fn}).read(values, 0)
 }
 
-// character reads a character that starts with r, or else a class such as \d.
-func (t *regexTranslator) character(r rune) (char rune, class string, err error) {
-	if r != '\\' {
-		return r, "", nil
-	}
-	if t.rest == "" {
-		return 0, "", invalidRegex(`invalid escape \ sequence`)
-	}
-	switch r = t.next(); {
-	case regexControls[r] != 0:
-		return regexControls[r], "", nil
-	case regexClasses[r] == "" && r < utf8.RuneSelf && isAlphanumeric(byte(r)):
-		return 0, "", unsupportedRegex(`the escape \` + string(r))
-	}
-	return r, regexClasses[r], nil
+// search is one row's arguments, ready to be matched.
+type search struct {
+	regex.Matcher
+	function regexFunction
+
+	text, replacement []byte
+	// from is the offset at which to start. nth counts matches from 1, and is 0 for all of them.
+	from, nth, group int
+	atEnd            bool
+
+	// compiled is what pattern and flags came to, on the last row that was read.
+	compiled       *regex.Regex
+	options        regex.Options
+	pattern, flags []byte
 }
 
-// span returns a range for a bracket expression, with the other case of its letters if case is ignored.
-func (t *regexTranslator) span(first, last rune) string {
-	text := fmt.Sprintf(`\x{%x}-\x{%x}`, first, last)
-	for _, a := range "aA" {
-		if from, to := max(first, a), min(last, a+'z'-'a'); t.ignoreCase && from <= to {
-			text += fmt.Sprintf("%c-%c", from^caseBit, to^caseBit)
+func (s *search) read(args []*vector.Vector, row int) (err error) {
+	textOf := func(i int) []byte { return args[i].Bytes(row & expr.Mask(args[i].Len())) }
+	s.text, s.from, s.nth, s.group, s.atEnd = textOf(0), 0, 1, 0, false
+	pattern, flags := textOf(1), []byte(nil)
+	for i, p := range s.function.parameters {
+		switch arg := args[2+i]; p {
+		case regexReplacement:
+			s.replacement = textOf(2 + i)
+		case regexFlags:
+			flags = textOf(2 + i)
+		case regexEscape:
+			pattern, err = appendSimilar(nil, pattern, textOf(2+i))
+		default:
+			err = s.setNumber(p, arg.Ints[row&expr.Mask(arg.Len())])
 		}
-	}
-	return text
-}
-
-func (t *regexTranslator) bracket() error {
-	if t.write("[", true); t.skip("^") {
-		t.write("^", true)
-	}
-	for first := true; first || !t.skip("]"); first = false {
-		if !first && t.startsRange() {
-			return invalidRegex("invalid character range")
-		}
-		low, class, err := t.member()
 		if err != nil {
 			return err
 		}
-		high := low
-		if class == "" && t.startsRange() {
-			t.next()
-			if high, class, err = t.member(); err != nil {
-				return err
-			}
-			if class != "" || high < low {
-				return invalidRegex("invalid character range")
-			}
-		}
-		if class == "" {
-			class = t.span(low, high)
-		}
-		t.write(class, true)
 	}
-	t.write("]", true)
+	if s.compiled == nil || !bytes.Equal(pattern, s.pattern) || !bytes.Equal(flags, s.flags) {
+		if err := s.compile(pattern, flags); err != nil {
+			return err
+		}
+	}
+	if s.options.Global && !slices.Contains(s.function.parameters, regexNth) {
+		s.nth = 0
+	}
+	s.Reset(s.compiled, s.text)
 	return nil
 }
 
-func (t *regexTranslator) startsRange() bool {
-	return strings.HasPrefix(t.rest, "-") && !strings.HasPrefix(t.rest, "-]")
+func (s *search) setNumber(p regexParameter, value int64) error {
+	mayBeZero := p == regexEnd || p == regexGroup || p == regexNth && s.function.global
+	if value < 0 || value == 0 && !mayBeZero || p == regexEnd && value > 1 {
+		return sqlerr.New(sqlerr.InvalidParameterValue, `invalid value for parameter "%s": %d`, p, value)
+	}
+	switch p {
+	case regexStart:
+		if s.from = charOffset(s.text, value-1); value > 1 && charOffset(s.text, value-2) == len(s.text) {
+			s.from++
+		}
+	case regexNth:
+		s.nth = int(value)
+	case regexEnd:
+		s.atEnd = value == 1
+	default:
+		s.group = int(value)
+	}
+	return nil
 }
 
-// member reads one character or class of a bracket expression.
-func (t *regexTranslator) member() (char rune, class string, err error) {
-	switch {
-	case t.rest == "":
-		return 0, "", invalidRegex("brackets [] not balanced")
-	case t.skip("[."), t.skip("[="):
-		return 0, "", unsupportedRegex("a collating element")
-	case !t.skip("[:"):
-		return t.character(t.next())
+func (s *search) compile(pattern, flags []byte) (err error) {
+	s.compiled, s.pattern, s.flags = nil, pattern, flags
+	if s.options, err = regex.ParseOptions(string(flags)); err != nil {
+		return err
 	}
-	name, rest, closed := strings.Cut(t.rest, ":]")
-	switch t.rest = rest; {
-	case !closed:
-		return 0, "", invalidRegex("brackets [] not balanced")
-	case !slices.Contains(regexClassNames, name):
-		return 0, "", unsupportedRegex("the class [:" + name + ":]")
-	case t.ignoreCase && (name == "lower" || name == "upper"):
-		name = "alpha"
+	if s.options.Global && !s.function.global {
+		return sqlerr.New(sqlerr.InvalidParameterValue, `%s() does not support the "global" option`, s.function.name)
 	}
-	return 0, "[:" + name + ":]", nil
+	s.compiled, err = regex.Compile(pattern, s.options)
+	return err
 }

@@ -48,7 +48,7 @@ func differsHarmlessly(name, call, got, want string) bool {
 	}
 	// We have one reading of these, where PostgreSQL asks for a cast.
 	return hasUnknown && (want == "ERROR 42725" || want == "ERROR 42804") &&
-		slices.Contains([]string{"->", "->>", "@>", "<@", "?", "&&", "#>", "#>>", "age", "to_jsonb", "trunc"}, name)
+		slices.Contains([]string{"->", "->>", "@>", "<@", "?", "?|", "&&", "#>", "#>>", "age", "to_jsonb", "trunc"}, name)
 }
 
 func callsOf(t *testing.T, o *exprtest.Oracle, name string, random *rand.Rand) (calls []string) {

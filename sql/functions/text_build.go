@@ -21,7 +21,7 @@ var errTextTooLong = sqlerr.New(sqlerr.ProgramLimitExceeded, "requested length t
 	WithDetail("A function may build a text of up to %d MB.", maxTextBytes>>20)
 
 func init() {
-	for _, params := range [][]types.Type{twoTexts, takes(types.Text, anyType), takes(anyType, types.Text)} {
+	for _, params := range [][]types.Type{twoTexts, takes(types.Text, anyNonArray), takes(anyNonArray, types.Text)} {
 		register(overload{name: "||", params: params, result: types.Text, prepare: joiner{spellBools: true}.prepare})
 	}
 	register(overload{

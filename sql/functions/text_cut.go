@@ -24,9 +24,6 @@ func init() {
 		}))
 		define(name, takes(types.Text, types.Int4, types.Int4), types.Text, append3(appendSubstring))
 	}
-	// These extract by a regular expression, where PostgreSQL and Go prefer different matches.
-	lack("substring", twoTexts...)
-	lack("substring", threeTexts...)
 	define("left", textAndCount, types.Text, append2(func(dst, s []byte, n int64) ([]byte, error) {
 		if n < 0 {
 			n += int64(utf8.RuneCount(s))

@@ -30,7 +30,6 @@ func testTextFunctions(t *testing.T, o *exprtest.Oracle) {
 	n.Values = append(n.Values, "2147483647")
 	o.Table(t, s, n, exprtest.Col("m", "int", n.Values...)).Check(t, "substring(s FROM n FOR m)", "substr(s, n)", "substring(s FOR m)")
 	o.Table(t, exprtest.Col("n", "int", "-1", "0", "65", "233", "55296", "128512", "1114112")).Check(t, "chr(n)")
-	o.Table(t, s).Refuses(t, "substring(s FROM 'a')", "substring(s, '1')", "regexp_replace(s, 'a', 'b')", "s SIMILAR TO 'a'", "regexp_like(s, 'a', 'i')")
 }
 
 func testTextLimits(t *testing.T, o *exprtest.Oracle) {
@@ -97,5 +96,5 @@ func testRegularExpressions(t *testing.T, o *exprtest.Oracle) {
 	}
 	o.Table(t, exprtest.Col("s", "text", "ab", "B", exprtest.Null), exprtest.Col("p", "text", "^a", "b$", "(", exprtest.Null)).
 		Check(t, "s ~ p", "s ~* p", "s !~ p", "regexp_like(s, p)")
-	table.Refuses(t, forEachWord(`(a)\1 (?=a) (?<!a) \mword \x41 [[.a.]] ***=a (?x)a \pL [[:<:]]`, "s ~ '¤'")...)
+	table.Refuses(t, forEachWord(`(a)\1 (?=a) (?<!a) \mword [[.a.]] ***=a (?b)a \pL [[:<:]]`, "s ~ '¤'")...)
 }

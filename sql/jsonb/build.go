@@ -92,24 +92,32 @@ var (
 	errDeleteIndex  = sqlerr.New(sqlerr.InvalidParameterValue, "cannot delete from object using integer index")
 )
 
-// DeleteKey implements value - name: it drops a member, or the elements that are that string.
-func DeleteKey(dst, value, name []byte) ([]byte, error) {
+// DeleteKeys implements value - names: it drops members, or the elements that are those strings.
+// A nil name is NULL, and drops nothing.
+func DeleteKeys(dst, value []byte, names ...[]byte) ([]byte, error) {
 	if KindOf(value).IsScalar() {
 		return dst, errDeleteScalar
 	}
-	quoted := AppendString(make([]byte, 0, shortString), name)
+	room := make([]byte, 0, shortString)
+	isNamed := func(part []byte) bool {
+		if KindOf(part) != String {
+			return false
+		}
+		text := AppendText(room, part)
+		return slices.ContainsFunc(names, func(name []byte) bool { return name != nil && bytes.Equal(name, text) })
+	}
 	dst = append(dst, value[0])
 	start := len(dst)
 	if KindOf(value) == Object {
 		for key, field := range members(value) {
-			if !bytes.Equal(key, quoted) {
+			if !isNamed(key) {
 				dst = appendMember(dst, start, key, field)
 			}
 		}
 		return append(dst, '}'), nil
 	}
 	for element := range elements(value) {
-		if !bytes.Equal(element, quoted) {
+		if !isNamed(element) {
 			dst = append(separate(dst, start), element...)
 		}
 	}

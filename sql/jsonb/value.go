@@ -184,7 +184,7 @@ func Step(value, part []byte) []byte {
 	return nil
 }
 
-// parseIndex reads an integer as strtol does, with spaces before it but not after.
+// parseIndex reads an integer of 32 bits as strtol does, with spaces before it but not after.
 func parseIndex(text []byte) (int, bool) {
 	text = bytes.TrimLeft(text, " \t\n\v\f\r")
 	sign := 1
@@ -196,7 +196,7 @@ func parseIndex(text []byte) (int, bool) {
 	}
 	index := 0
 	for _, c := range text {
-		if index = 10*index + int(c-'0'); !isDigit(c) || index > MaxSize {
+		if index = 10*index + int(c-'0'); !isDigit(c) || sign*index != int(int32(sign*index)) {
 			return 0, false
 		}
 	}
