@@ -74,7 +74,7 @@ func BenchmarkOneChangeToAJoin(b *testing.B) {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			view := loadedJoin(newPlanBed(b), keyedBatches(n, n/10), keyedBatches(n/10, n/10))
 			change := func() { view.push(1, []tuple{{float64(view.random.IntN(n / 10)), 2, float64(view.steps)}}, nil) }
-			for i := 0; i == 0 || b.Loop(); i++ {
+			for b.Loop() {
 				_, err := view.step(change)
 				view.must(err)
 			}

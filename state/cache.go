@@ -34,8 +34,7 @@ type slot struct {
 	storedSize       int32
 	group            uint8
 	dirty            bool
-	// listed says that the slot is in the cache's order.
-	listed bool
+	listing          listing
 }
 
 func newCache(l *layout) *cache {
@@ -127,7 +126,7 @@ func (c *cache) compacted(keepClean bool) *cache {
 	}
 	for i, index := range next.table.Intern(c.table.Keys(), c.table.Hashes(), kept, nil) {
 		s := c.slots[kept[i]]
-		s.written, s.listed = renumber(s.written), false
+		s.written, s.listing = renumber(s.written), unlisted
 		if s.dirty {
 			s.current, next.dirty = renumber(s.current), append(next.dirty, index)
 		} else {

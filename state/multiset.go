@@ -55,7 +55,7 @@ func NewMultiset(columns []types.Column, hashed []int, order []OrderedColumn) *M
 
 // Schema declares the store, with any further values after the copies.
 func (m *Multiset) Schema(name string, values ...types.Column) Schema {
-	schema := Schema{Name: name, Hashed: m.hashed, TimeKey: NoTimeKey, Properties: map[string]string{}}
+	schema := Schema{Name: name, Hashed: m.hashed, Scanned: true, TimeKey: NoTimeKey, Properties: map[string]string{}}
 	if slices.ContainsFunc(m.order, func(d Direction) bool { return d != Direction{} }) {
 		schema.Order = m.order
 	}

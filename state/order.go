@@ -12,7 +12,7 @@ import (
 const maxBlock = 128
 
 // slotOrder lists a cache's slots in the order of their stored keys. It has every slot that has a
-// row or hides one on disk. A cache gets one at its first scan, and from then on a write costs one
+// row or hides one on disk. Only a store that is scanned has one. A write then costs one
 // insertion into a small block, however many rows there are.
 type slotOrder struct {
 	// keys has the bytes of the entries. An entry's word is wordOf its key, and its tag is its slot.
@@ -83,8 +83,10 @@ func (o *slotOrder) insert(item entry) {
 	item.word = wordOf(key)
 	p := o.seek(key)
 	if p.block == len(o.blocks) {
-		if p.block == 0 || len(o.blocks[p.block-1]) == maxBlock {
+		if p.block == 0 {
 			o.blocks, o.lasts = append(o.blocks, nil), append(o.lasts, item)
+		} else if len(o.blocks[p.block-1]) == maxBlock {
+			o.blocks, o.lasts = append(o.blocks, make([]entry, 0, maxBlock)), append(o.lasts, item)
 		}
 		last := len(o.blocks) - 1
 		o.blocks[last], o.lasts[last] = append(o.blocks[last], item), item
@@ -113,16 +115,23 @@ func (o *slotOrder) remove(p place) place {
 	return p
 }
 
+// listing says whether a slot is in its cache's order.
+type listing uint8
+
+const (
+	unlisted listing = iota
+	pending
+	placed
+)
+
 // list has a slot join the cache's order, if it has one.
 func (c *cache) list(index int32) {
-	if s := &c.slots[index]; c.order != nil && !s.listed {
-		s.listed, c.order.pending = true, append(c.order.pending, index)
+	if s := &c.slots[index]; c.order != nil && s.listing == unlisted {
+		s.listing, c.order.pending = pending, append(c.order.pending, index)
 	}
 }
 
-// ordered returns the order of the cache, brought up to date.
-func (p *Partition) ordered() *slotOrder {
-	c := p.cache
+func (c *cache) ensureOrder() *slotOrder {
 	if c.order == nil {
 		c.order = &slotOrder{}
 		for index, s := range c.slots {
@@ -131,16 +140,42 @@ func (p *Partition) ordered() *slotOrder {
 			}
 		}
 	}
-	o := c.order
-	if len(o.pending) == 0 {
+	return c.order
+}
+
+// ordered returns the order of the cache, brought up to date.
+func (p *Partition) ordered() *slotOrder {
+	o := p.cache.ensureOrder()
+	if len(o.pending) == 0 && cap(o.pending) <= maxBlock {
 		return o
 	}
 	p.addKeys(&o.keys, o.pending)
 	for _, item := range o.keys.list {
 		o.insert(item)
+		p.cache.slots[item.tag].listing = placed
 	}
 	if o.keys.list, o.pending = o.keys.list[:0], o.pending[:0]; cap(o.pending) > maxBlock {
 		o.keys.list, o.pending = nil, nil
 	}
 	return o
+}
+
+// placeDirty has a batch put its rows in order while their keys are at hand. Otherwise the next
+// scan, however small its batch, would pay for them all.
+func (p *Partition) placeDirty() {
+	c, dirty := p.cache, p.sortedDirty()
+	o := c.ensureOrder()
+	for _, item := range dirty.list {
+		s := &c.slots[item.tag]
+		if s.listing != pending {
+			continue
+		}
+		if s.listing = unlisted; s.current != absent {
+			start := len(o.keys.data)
+			o.keys.data, s.listing = append(o.keys.data, dirty.key(item)...), placed
+			o.insert(entry{start: uint32(start), keyEnd: uint32(len(o.keys.data)), tag: item.tag})
+		}
+	}
+	o.pending = slices.DeleteFunc(o.pending, func(index int32) bool { return c.slots[index].listing != pending })
+	p.ordered()
 }

@@ -180,6 +180,9 @@ func (p *Partition) writeDirty() error {
 }
 
 func (p *Partition) end() error {
+	if p.layout.Scanned && !p.overBudget() {
+		p.placeDirty()
+	}
 	err := p.writeDirty()
 	p.spilled, p.parts = false, 0
 	if p.cache.wasteful() {

@@ -210,7 +210,7 @@ func (w *cacheWalk) settle() {
 		if s.current != absent || s.written != absent {
 			return
 		}
-		if s.listed, w.place = false, w.order.remove(w.place); w.seek.Backward {
+		if s.listing, w.place = unlisted, w.order.remove(w.place); w.seek.Backward {
 			w.place = w.order.step(w.place, true)
 		}
 	}

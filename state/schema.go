@@ -29,6 +29,8 @@ type Schema struct {
 	Hashed int
 	// Order has the direction of the first keys, and the zero Direction for those that are hashed.
 	Order []Direction `json:",omitempty"`
+	// Scanned says that the operator calls Scan. It does not change what is stored.
+	Scanned bool `json:"-"`
 	// TimeKey is the hashed key by which rows are evicted. It is never NULL.
 	TimeKey int
 	// Properties say what the columns mean.
