@@ -103,7 +103,7 @@ func (l *ledger) add(d drop) error {
 // balanceOf returns nil for a row that belongs to the rest.
 func (l *ledger) balanceOf(id xxh3.Uint128) *balance {
 	b := l.balances[id]
-	if b != nil || len(l.order) >= MaxListed && l.newScratch != nil {
+	if b != nil || len(l.order) >= MaxListed {
 		return b
 	}
 	if l.balances == nil {

@@ -44,10 +44,8 @@ type Resources struct {
 	// Stores has an open store for each of Stores(root). The caller begins and ends their batches.
 	Stores []*state.Store
 	Budget *state.Budget
-	// NewScratch gives a step room for more failed rows than fit in memory. If nil, they stay there.
+	// NewScratch gives a step room for what it must hold beside its stores, such as failed rows.
 	NewScratch func() *state.Scratch
-	// NewSorter is needed only by plans that sort.
-	NewSorter func(columns []types.Type, keep int64) *state.Sorter
 }
 
 // Graph runs a plan, one step at a time. After an error it is only closed.

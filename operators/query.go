@@ -30,7 +30,7 @@ func RunQuery(ctx context.Context, root Node, scratch *state.Scratch, read func(
 }
 
 func (q *query) run(root Node, output Sink) error {
-	g := &Graph{resources: Resources{Budget: q.scratch.Budget(), NewSorter: q.scratch.NewSorter}, query: q, step: &q.step}
+	g := &Graph{resources: Resources{Budget: q.scratch.Budget()}, query: q, step: &q.step}
 	defer g.Close()
 	g.build(root, output)
 	return g.pull(g.root())

@@ -15,7 +15,7 @@ type sorter struct {
 }
 
 func (n *Sort) newOperator(g *Graph, out Sink) (operator, []Sink) {
-	s := &sorter{keys: n.Keys, rows: g.resources.NewSorter(types.Of(n.Columns()), n.Keep), out: out}
+	s := &sorter{keys: n.Keys, rows: g.query.scratch.NewSorter(types.Of(n.Columns()), n.Keep), out: out}
 	return s, []Sink{s.push}
 }
 
