@@ -9,17 +9,16 @@ import (
 func checkEmitOnClose(plan *Plan) *sqlerr.Error {
 	var closing, lasting bool
 	var unwatermarked *operators.Window
-	walk(plan.Root, func(node operators.Node) {
+	for _, node := range nodesOf(plan.Root) {
 		switch n := node.(type) {
 		case *operators.Aggregate:
 			closing, lasting = closing || n.EmitOnClose, lasting || !n.EmitOnClose
 		case *operators.Window:
-			known := (&analysis{inputs: plan.Inputs, emitOnClose: true}).derive(n.Input)
-			if known.columns[n.Time].role == NoTime {
+			if !n.Closes && unwatermarked == nil {
 				unwatermarked = n
 			}
 		}
-	})
+	}
 	refuse := func(reason string) *sqlerr.Error {
 		return sqlerr.New(sqlerr.InvalidObjectDefinition, "EMIT ON WINDOW CLOSE needs %s", reason)
 	}
@@ -30,6 +29,10 @@ func checkEmitOnClose(plan *Plan) *sqlerr.Error {
 		return refuse("a watermark on the time column of the window").
 			WithDetail(`Column "%s" has no watermark, so its windows never close.`, unwatermarked.Input.Columns()[unwatermarked.Time].Name).
 			WithHint("Use the column of the stream's WATERMARK FOR clause, unchanged, or the window_time of an earlier window.")
+	case closing && !lasting:
+		return refuse("a result whose rows are never taken back").
+			WithDetail("A table, an outer join, NOT EXISTS, a scalar subquery, LIMIT or a window function may change a row after its window has closed.").
+			WithHint("Move that step to a second view.")
 	case closing:
 		return refuse("every aggregate to be grouped by a window").
 			WithDetail("The result of a GROUP BY or DISTINCT without a window goes on changing.").

@@ -10,27 +10,66 @@ import (
 )
 
 // Explain describes a plan, one line an element: its nodes from the root down, each indented below
-// its reader, and then what is known of the result.
+// its reader, and then what is known of the result. A node with several readers is shown once.
 func Explain(plan *Plan) []string {
 	var lines []string
+	readers, numbers, stores := readersOf(plan.Root), map[operators.Node]int{}, map[operators.Node][]operators.StoreDeclaration{}
+	if plan.stored {
+		for _, store := range operators.Stores(plan.Root) {
+			stores[store.Node()] = append(stores[store.Node()], store)
+		}
+	}
 	var add func(node operators.Node, indent string)
 	add = func(node operators.Node, indent string) {
+		if number := numbers[node]; number != 0 {
+			lines = append(lines, fmt.Sprintf("%sRead shared %d", indent, number))
+			return
+		}
 		title, details := describeNode(plan, node)
+		if readers[node] > 1 {
+			numbers[node] = len(numbers) + 1
+			title += fmt.Sprintf(" [shared %d]", numbers[node])
+		}
+		if len(stores[node]) > 0 {
+			details = append(details, describeState(node, stores[node]))
+		}
 		lines = append(lines, indent+title)
 		for _, detail := range details {
 			lines = append(lines, indent+"    "+detail)
 		}
-		for _, input := range node.Inputs() {
-			add(input, indent+"  ")
+		for _, child := range childrenOf(node) {
+			add(child, indent+"  ")
 		}
 	}
 	add(plan.Root, "")
 	return append(lines, describeResult(plan))
 }
 
-// displayNames returns the names of a node's columns, with the number added to any that is not unique.
-func displayNames(node operators.Node) []string {
-	names, uses := types.Names(node.Columns()), map[string]int{}
+// describeState calls state unbounded if nothing but the deletion of input rows limits it.
+func describeState(node operators.Node, stores []operators.StoreDeclaration) string {
+	growth := "unbounded"
+	switch n := node.(type) {
+	case *operators.Aggregate:
+		if n.WindowKey != operators.NoWindowKey {
+			growth = "bounded by the watermark"
+		} else if len(n.Keys) == 0 && len(stores) == 1 {
+			growth = "bounded"
+		}
+	case *operators.TopN:
+		if len(n.Partition) == 0 && !n.Retracts && n.Limit != operators.NoLimit && n.Ranking == operators.ByRowNumber {
+			growth = "bounded"
+		}
+	}
+	names := mapped(stores, func(store operators.StoreDeclaration) string { return store.Schema.Name })
+	return fmt.Sprintf("state: operator %d, stores (%s), %s", stores[0].OperatorID, list(names), growth)
+}
+
+// displayNames returns the names of some nodes' columns, with the number added to any that is not unique.
+func displayNames(nodes ...operators.Node) (names []string) {
+	for _, node := range nodes {
+		names = append(names, types.Names(node.Columns())...)
+	}
+	uses := map[string]int{}
 	for _, name := range names {
 		uses[name]++
 	}
@@ -77,7 +116,7 @@ func describeNode(plan *Plan, node operators.Node) (title string, details []stri
 		}
 		return title, nil
 	default:
-		panic(fmt.Sprintf("planner: cannot describe %T", node))
+		return describeRelational(node)
 	}
 }
 
@@ -100,11 +139,7 @@ func describeAggregate(n *operators.Aggregate) (title string, details []string) 
 		keys[i] = labelled(key, n.KeyNames[i])
 	}
 	for i, call := range n.Calls {
-		arg := "*"
-		if call.Arg != operators.NoArg {
-			arg = inputs[call.Arg]
-		}
-		calls[i] = labelled(call.Func.Name()+"("+arg+")", call.Name)
+		calls[i] = labelled(call.Describe(inputs), call.Name)
 	}
 	title = "Aggregate (" + list(calls) + ")"
 	if len(keys) > 0 {
@@ -122,9 +157,9 @@ func describeAggregate(n *operators.Aggregate) (title string, details []string) 
 	return title, details
 }
 
-func describeSort(n *operators.Sort) string {
-	names, keys := displayNames(n.Input), make([]string, len(n.Keys))
-	for i, key := range n.Keys {
+func describeOrder(order []operators.SortKey, names []string) string {
+	keys := make([]string, len(order))
+	for i, key := range order {
 		keys[i] = names[key.Column]
 		if key.Descending {
 			keys[i] += " DESC"
@@ -137,10 +172,15 @@ func describeSort(n *operators.Sort) string {
 			keys[i] += " NULLS LAST"
 		}
 	}
+	return list(keys)
+}
+
+func describeSort(n *operators.Sort) string {
+	title := "Sort (" + describeOrder(n.Keys, displayNames(n.Input)) + ")"
 	if n.Keep == operators.NoLimit {
-		return "Sort (" + list(keys) + ")"
+		return title
 	}
-	return fmt.Sprintf("Sort (%s), keep %d", list(keys), n.Keep)
+	return fmt.Sprint(title, ", keep ", n.Keep)
 }
 
 func describeResult(plan *Plan) string {
@@ -163,6 +203,9 @@ func describeResult(plan *Plan) string {
 	}
 	if columns := byRole[WindowBound]; columns != nil {
 		facts = append(facts, "window bounds ("+list(columns)+")")
+	}
+	if len(plan.Order) > 0 {
+		facts = append(facts, "read in order ("+describeOrder(plan.Order, names)+")")
 	}
 	return "Result: " + list(facts)
 }

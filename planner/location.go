@@ -1,7 +1,11 @@
 package planner
 
 import (
+	"slices"
+	"strings"
+
 	pg "github.com/sqlc-dev/oliphant"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
@@ -9,13 +13,22 @@ import (
 // that has no location of its own, such as a join.
 func firstLocation(tree protoreflect.ProtoMessage) int32 {
 	first := int32(-1)
+	for _, node := range within[interface{ GetLocation() int32 }](tree) {
+		// Only a statement's first keyword is at 0, so there the grammar has left the field unset.
+		if location := node.GetLocation(); location > 0 && (first < 0 || location < first) {
+			first = location
+		}
+	}
+	return first
+}
+
+// within returns the nodes of a parse tree that are a T.
+func within[T any](tree protoreflect.ProtoMessage) []T {
+	var found []T
 	var visit func(protoreflect.Message)
 	visit = func(message protoreflect.Message) {
-		if node, ok := message.Interface().(interface{ GetLocation() int32 }); ok {
-			// Only a statement's first keyword is at 0, so there the grammar has left the field unset.
-			if location := node.GetLocation(); location > 0 && (first < 0 || location < first) {
-				first = location
-			}
+		if node, ok := message.Interface().(T); ok {
+			found = append(found, node)
 		}
 		message.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
 			switch {
@@ -31,7 +44,22 @@ func firstLocation(tree protoreflect.ProtoMessage) int32 {
 		})
 	}
 	visit(tree.ProtoReflect())
-	return first
+	return found
+}
+
+// sameTree reports whether two parse trees differ only in their locations.
+func sameTree(a, b protoreflect.ProtoMessage) bool {
+	a, b = proto.Clone(a), proto.Clone(b)
+	for _, node := range slices.Concat(within[protoreflect.ProtoMessage](a), within[protoreflect.ProtoMessage](b)) {
+		message := node.ProtoReflect()
+		message.Range(func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
+			if name := string(field.Name()); name == "location" || strings.HasSuffix(name, "list_start") || strings.HasSuffix(name, "list_end") {
+				message.Clear(field)
+			}
+			return true
+		})
+	}
+	return proto.Equal(a, b)
 }
 
 // words returns the parts of a qualified name or of a list of names. A star is the empty string.

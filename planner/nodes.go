@@ -1,81 +1,148 @@
 package planner
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/sql/expr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
 )
 
 // absent stands for a column that is not there.
 const absent = -1
 
-// walk visits a node and then the nodes below it.
-func walk(node operators.Node, visit func(operators.Node)) {
-	visit(node)
-	for _, input := range node.Inputs() {
-		walk(input, visit)
+func widthOf(node operators.Node) int { return len(node.Columns()) }
+
+// unit returns one row of no columns, which is what a SELECT without FROM reads.
+func unit() *operators.Values { return &operators.Values{Rows: &vector.Batch{Len: 1}} }
+
+func isUnit(node operators.Node) bool {
+	values, ok := node.(*operators.Values)
+	return ok && len(values.Output) == 0 && values.Rows.Len == 1
+}
+
+// referencesTo returns an expression for each column of a node.
+func referencesTo(node operators.Node) []expr.Expr {
+	columns := node.Columns()
+	exprs := make([]expr.Expr, len(columns))
+	for i, column := range columns {
+		exprs[i] = &expr.Column{Index: i, ColumnType: column.Type}
 	}
+	return exprs
 }
 
 // pick returns a projection of the given columns, under the given names.
 func pick(input operators.Node, columns []int, names []string) *operators.Project {
+	return &operators.Project{Input: input, Exprs: elements(referencesTo(input), columns), Names: names}
+}
+
+// picked returns a node of the given columns, under their own names.
+func picked(input operators.Node, columns []int) operators.Node {
 	from := input.Columns()
-	exprs := make([]expr.Expr, len(columns))
-	for i, column := range columns {
-		exprs[i] = &expr.Column{Index: column, ColumnType: from[column].Type}
+	if slices.Equal(columns, sequence(len(from))) {
+		return input
 	}
-	return &operators.Project{Input: input, Exprs: exprs, Names: names}
+	return pick(input, columns, types.Names(elements(from, columns)))
+}
+
+// identity returns a projection that changes nothing, for the caller to edit.
+func identity(input operators.Node) *operators.Project {
+	return &operators.Project{Input: input, Exprs: referencesTo(input), Names: types.Names(input.Columns())}
+}
+
+// unwrapped returns what is below any projections that change nothing but names.
+func unwrapped(node operators.Node) operators.Node {
+	for {
+		project, ok := node.(*operators.Project)
+		if !ok || !slices.Equal(sources(project.Exprs), sequence(widthOf(project.Input))) {
+			return node
+		}
+		node = project.Input
+	}
+}
+
+// widened returns a node with some more columns at the end.
+func widened(input operators.Node, exprs []expr.Expr, names []string) operators.Node {
+	if len(exprs) == 0 {
+		return input
+	}
+	project := identity(input)
+	project.Exprs, project.Names = append(project.Exprs, exprs...), append(project.Names, names...)
+	return project
+}
+
+// filter keeps the rows for which all the conjuncts hold. The optimiser decides where each is applied.
+func (*binder) filter(node operators.Node, conjuncts []expr.Expr) operators.Node {
+	return restricted(node, conjuncts...)
+}
+
+func restricted(node operators.Node, conjuncts ...expr.Expr) operators.Node {
+	predicate := expr.And(conjuncts...)
+	if expr.Equal(predicate, expr.Bool(true)) {
+		return node
+	}
+	return &operators.Filter{Input: node, Predicate: predicate}
+}
+
+// grouped returns an Aggregate that has no row for an empty input. If there are no keys, it gets a constant one.
+func grouped(input operators.Node, keys []int, names []string, calls ...operators.AggregateCall) *operators.Aggregate {
+	if len(keys) == 0 {
+		keys, names = []int{widthOf(input)}, []string{"_any"}
+		input = widened(input, []expr.Expr{expr.Bool(true)}, names)
+	}
+	return withKeys(&operators.Aggregate{Input: input, Calls: calls}, keys, names)
+}
+
+// withKeys returns an Aggregate with some more keys in front, whose names it makes distinct.
+func withKeys(n *operators.Aggregate, keys []int, names []string) *operators.Aggregate {
+	taken := map[string]bool{rowCountName: true}
+	for _, name := range n.KeyNames {
+		taken[name] = true
+	}
+	for _, call := range n.Calls {
+		taken[call.Name] = true
+		for _, column := range call.Func.StateColumns(call.Name) {
+			taken[column.Name] = true
+		}
+	}
+	names = mapped(names, func(base string) string {
+		if base == unnamed {
+			base = "key"
+		}
+		name := base
+		for suffix := 1; taken[name]; suffix++ {
+			name = fmt.Sprintf("%s_%d", base, suffix)
+		}
+		taken[name] = true
+		return name
+	})
+	return changed(n, func(n *operators.Aggregate) {
+		n.Keys, n.KeyNames = slices.Concat(keys, n.Keys), slices.Concat(names, n.KeyNames)
+	})
 }
 
 // sequence returns the numbers from 0 to n-1.
-func sequence(n int) []int {
+func sequence(n int) []int { return span(0, n) }
+
+// span returns n numbers from the first on.
+func span(first, n int) []int {
 	numbers := make([]int, n)
 	for i := range numbers {
-		numbers[i] = i
+		numbers[i] = first + i
 	}
 	return numbers
 }
 
-// sources returns the column that each expression copies, or absent for one that computes.
-func sources(exprs []expr.Expr) []int {
-	columns := make([]int, len(exprs))
-	for i, e := range exprs {
-		columns[i] = absent
-		if column, ok := e.(*expr.Column); ok {
-			columns[i] = column.Index
-		}
+func elements[T any](values []T, indexes []int) []T {
+	return mapped(indexes, func(index int) T { return values[index] })
+}
+
+func mapped[T, U any](values []T, convert func(T) U) []U {
+	converted := make([]U, len(values))
+	for i, value := range values {
+		converted[i] = convert(value)
 	}
-	return columns
-}
-
-// columnsRead returns the columns that e reads, with repeats.
-func columnsRead(e expr.Expr) []int {
-	var columns []int
-	expr.Walk(e, func(part expr.Expr) {
-		if column, ok := part.(*expr.Column); ok {
-			columns = append(columns, column.Index)
-		}
-	})
-	return columns
-}
-
-// renumber returns e for an input whose column i is now at moved[i].
-func renumber(e expr.Expr, moved []int) expr.Expr {
-	return expr.Rewrite(e, func(part expr.Expr) expr.Expr {
-		if column, ok := part.(*expr.Column); ok {
-			return &expr.Column{Index: moved[column.Index], ColumnType: column.ColumnType}
-		}
-		return part
-	})
-}
-
-func isVolatile(e expr.Expr) bool {
-	call, ok := e.(*expr.Call)
-	return ok && call.Volatile || slices.ContainsFunc(e.Args(), isVolatile)
-}
-
-// indexOf finds the same computation in a list, or returns absent.
-func indexOf(exprs []expr.Expr, e expr.Expr) int {
-	return slices.IndexFunc(exprs, func(other expr.Expr) bool { return expr.Equal(other, e) })
+	return converted
 }

@@ -1,11 +1,14 @@
-// Package planner binds queries against a catalog and turns them into trees of operators.
+// Package planner binds queries against a catalog and turns them into graphs of operators.
 //
-// One binder serves views and one-shot queries, so the two cannot disagree. It builds the tree from
-// the sources on, placing each filter as low as it may go. A second pass prunes unused columns, and
-// a third derives what is known of the rows: whether they retract, their key and their watermarks.
+// One binder serves views and one-shot queries, so the two cannot disagree. It builds the plan as the
+// query is written. Four passes follow: lowering turns subqueries into joins, the optimiser places
+// filters and orders joins, pruning drops unused columns, and an analysis derives what is known of
+// the rows: whether they retract, their key and their watermarks.
 package planner
 
 import (
+	pg "github.com/sqlc-dev/oliphant"
+
 	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/planner/scalar"
 	"github.com/streamdb/streamdb/sql/expr"
@@ -28,8 +31,16 @@ const (
 
 // Relation is something that a query can read.
 type Relation struct {
-	Name       string
-	Columns    []types.Column
+	Schema, Name string
+	Columns      []types.Column
+	// Hidden is how many of the last columns a query cannot name, and * leaves out.
+	Hidden int
+	// Order is the order in which a one-shot query reads the rows, unless it asks for another.
+	Order []operators.SortKey
+	// Rows is an estimate, or 0 if there is none. The plan of a view never depends on it.
+	Rows int64
+	// Expansion is set for a plain view, of which only the names of the Columns then count.
+	Expansion  *Expansion
 	AppendOnly bool
 	// Key is a unique key. Nil means that none is known, and empty that there is at most one row.
 	Key []int
@@ -39,6 +50,12 @@ type Relation struct {
 	Incremental bool
 	// Source belongs to the Catalog. The planner only carries it.
 	Source any
+}
+
+// Expansion is the query that a plain view stands for, and the Catalog in which its names are found.
+type Expansion struct {
+	Query   *pg.SelectStmt
+	Catalog Catalog
 }
 
 // Argument is an argument of a table function.
@@ -76,26 +93,17 @@ type Input struct {
 	Bounds  []Bound
 }
 
-// Plan is a planned query. AppendOnly, Key and Times describe Root's output, as they do a Relation.
+// Plan is a planned query. The fields after Inputs describe Root's output, as they do a Relation.
 type Plan struct {
 	Root operators.Node
-	// Inputs is indexed by Scan.Input.
+	// Inputs is indexed by Scan.Input. There may be none, and several may have one Relation.
 	Inputs     []Input
+	Hidden     int
+	Order      []operators.SortKey
 	AppendOnly bool
 	Key        []int
 	Times      []TimeRole
-}
 
-// StreamPlan is the bound definition of a stream. Its slices have an element for each column.
-type StreamPlan struct {
-	Columns []types.Column
-	NotNull []bool
-	// Defaults are nil or constant.
-	Defaults []expr.Expr
-	// Generated are nil, or expressions over all Columns that read no generated one.
-	Generated []expr.Expr
-	// TimeColumn is the column of WATERMARK FOR, or -1.
-	TimeColumn int
-	// Watermark is an expression over all Columns, of the time column's type. It is nil without a TimeColumn.
-	Watermark expr.Expr
+	// stored says that the plan is that of a view.
+	stored bool
 }

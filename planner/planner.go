@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"fmt"
 	"slices"
 
 	pg "github.com/sqlc-dev/oliphant"
@@ -18,18 +19,15 @@ const (
 	maxSelectItems = 1664
 )
 
-// binder builds the tree of one statement. Its env is Stored when that is a view.
+// binder binds one level of a statement. Its env is Stored when that is a view.
 type binder struct {
 	env     *scalar.Env
 	catalog Catalog
-	inputs  []Input
-}
-
-// result is a bound query.
-type result struct {
-	node operators.Node
-	// locations has the place in the text of each column, or -1.
-	locations []int32
+	// ctes is the nearest WITH query, and outer the nearest query whose columns this level can read.
+	ctes  *cte
+	outer *correlation
+	// expansions counts the plain views within the outermost one, if this level is in one.
+	expansions *int
 }
 
 // Query plans a one-shot query.
@@ -39,28 +37,33 @@ func Query(env *scalar.Env, catalog Catalog, stmt *pg.SelectStmt) (*Plan, error)
 	if err != nil {
 		return nil, err
 	}
-	return b.finish(query.node, types.Names(query.node.Columns()), false), nil
+	plan, err := b.finish(query.node, types.Names(query.node.Columns()), false)
+	if err != nil {
+		return nil, sqlerr.From(err).At(firstLocation(stmt))
+	}
+	return plan, nil
 }
 
-// View plans the query of a materialized view. The plan has exactly one Input.
+// View plans the query of a materialized view.
 func View(env *scalar.Env, catalog Catalog, view *parser.CreateView) (*Plan, error) {
 	b := &binder{env: stored(env), catalog: catalog}
 	wanted := make([]types.Column, len(view.Columns))
 	for i, column := range view.Columns {
 		wanted[i].Name = column.Name
 	}
-	query, err := b.query(view.Query, wanted)
+	query, err := b.orderedQuery(view.Query, wanted)
 	if err != nil {
 		return nil, err
-	}
-	if len(b.inputs) == 0 {
-		return nil, sqlerr.Unsupported("a materialized view that reads no stream or view").At(firstLocation(view.Query))
 	}
 	names, err := viewColumnNames(view, query)
 	if err != nil {
 		return nil, err
 	}
-	plan := b.finish(query.node, names, view.EmitOnClose)
+	plan, err := b.finish(query.node, names, view.EmitOnClose)
+	if err != nil {
+		return nil, sqlerr.From(err).At(firstLocation(view.Query))
+	}
+	plan.Hidden, plan.Order = len(names)-len(query.locations), query.order
 	if view.EmitOnClose {
 		if err := checkEmitOnClose(plan); err != nil {
 			return nil, err.At(view.EmitLocation)
@@ -76,28 +79,28 @@ func stored(env *scalar.Env) *scalar.Env {
 	return &changed
 }
 
-// finish rewrites a bound tree into a plan whose columns have the given names.
-func (b *binder) finish(bound operators.Node, names []string, emitOnClose bool) *Plan {
-	root, moved := b.prune(bound, slices.Repeat([]bool{true}, len(names)))
-	root = exactly(root, moved, names)
-	known := (&analysis{inputs: b.inputs, emitOnClose: emitOnClose}).derive(root)
-	return &Plan{Root: root, Inputs: b.inputs, AppendOnly: known.appendOnly, Key: known.key, Times: known.roles()}
+// finish rewrites a bound query into a plan whose columns have the given names.
+func (b *binder) finish(bound operators.Node, names []string, emitOnClose bool) (*Plan, error) {
+	x := &builder{env: b.env}
+	root := (&lowering{x, map[operators.Node]operators.Node{}}).lower(bound)
+	if x.err == nil {
+		root = optimize(x, root)
+	}
+	if x.err != nil {
+		return nil, x.err
+	}
+	plan := &Plan{stored: b.env.Stored}
+	plan.Root = prune(root, names, &plan.Inputs, map[operators.Node]pruned{})
+	a := newAnalysis(plan)
+	a.emitOnClose = emitOnClose
+	known := a.derive(plan.Root)
+	plan.AppendOnly, plan.Key, plan.Times = known.appendOnly, known.key, known.roles()
+	return plan, nil
 }
 
-// exactly returns a node that outputs the given columns of another and no more, under the given names.
-func exactly(node operators.Node, columns []int, names []string) operators.Node {
-	all := sequence(len(node.Columns()))
-	if slices.Equal(columns, all) && slices.Equal(types.Names(node.Columns()), names) {
-		return node
-	}
-	if project, ok := node.(*operators.Project); ok && slices.Equal(slices.Sorted(slices.Values(columns)), all) {
-		return &operators.Project{Input: project.Input, Exprs: elements(project.Exprs, columns), Names: names}
-	}
-	return pick(node, columns, names)
-}
-
+// viewColumnNames also names the hidden columns.
 func viewColumnNames(view *parser.CreateView, query result) ([]string, error) {
-	names, locations := types.Names(query.node.Columns()), slices.Clone(query.locations)
+	names, locations := types.Names(query.visible().Columns()), slices.Clone(query.locations)
 	switch {
 	case len(view.Columns) > len(names):
 		return nil, sqlerr.New(sqlerr.SyntaxError, "too many column names were specified").At(view.Columns[len(names)].Location)
@@ -112,6 +115,11 @@ func viewColumnNames(view *parser.CreateView, query result) ([]string, error) {
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
 			return nil, duplicateColumn(name).WithHint("Give each column of the view its own name with AS.").At(locations[i])
+		}
+	}
+	for suffix := 1; len(names) < widthOf(query.node); suffix++ {
+		if name := fmt.Sprint("_order_", suffix); !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
 	return names, nil

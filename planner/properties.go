@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/streamdb/streamdb/operators"
@@ -63,37 +62,101 @@ func (p properties) project(copied []int) properties {
 	return out
 }
 
-// analysis derives properties, and settles the fields of each Window and Aggregate that depend on them.
-// It must match the operators, which pass a watermark on only where they copy its column.
+// analysis derives properties, and settles the fields of each Window, Aggregate and TopN that depend on
+// them. It must match the operators, which pass a watermark on only where they copy its column.
 type analysis struct {
-	inputs      []Input
+	// plan is nil until the scans are numbered.
+	plan        *Plan
 	emitOnClose bool
 	windows     int
+	derived     map[operators.Node]properties
 }
 
+func newAnalysis(plan *Plan) *analysis {
+	return &analysis{plan: plan, derived: map[operators.Node]properties{}}
+}
+
+// derive returns properties that the caller may change.
 func (a *analysis) derive(node operators.Node) properties {
-	switch n := node.(type) {
-	case *operators.Scan:
-		return a.relation(a.inputs[n.Input].Relation).project(a.inputs[n.Input].Columns)
-	case *operators.Values:
-		return properties{appendOnly: true, columns: make([]timeFacts, len(n.Output))}
-	case *operators.Filter:
-		return a.derive(n.Input)
-	case *operators.Project:
-		return a.derive(n.Input).project(sources(n.Exprs))
-	case *operators.Window:
-		return a.window(n)
-	case *operators.Aggregate:
-		return a.aggregate(n)
-	case *operators.Sort, *operators.Limit:
-		known := a.derive(n.Inputs()[0])
-		for i := range known.columns {
-			known.columns[i].role = NoTime
-		}
-		return known
-	default:
-		panic(fmt.Sprintf("planner: cannot analyse %T", node))
+	known, ok := a.derived[node]
+	if !ok {
+		known = a.deriveOnce(node, mapped(childrenOf(node), a.derive))
+		a.derived[node] = known
 	}
+	return properties{known.appendOnly, slices.Clone(known.key), slices.Clone(known.columns)}
+}
+
+func (a *analysis) deriveOnce(node operators.Node, inputs []properties) properties {
+	// Unless a case says more, nothing is known of a node's rows but that they come once.
+	plain := properties{appendOnly: true, columns: make([]timeFacts, widthOf(node))}
+	switch n := node.(type) {
+	case *relationScan:
+		return a.relation(n.relation)
+	case *operators.Scan:
+		return a.relation(a.plan.Inputs[n.Input].Relation).project(a.plan.Inputs[n.Input].Columns)
+	case *operators.Values:
+		if n.Rows.Len <= 1 && a.plan == nil {
+			plain.key = []int{}
+		}
+	case *operators.Filter, *fence:
+		return inputs[0]
+	case *operators.Project:
+		return inputs[0].project(sources(n.Exprs))
+	case *operators.Window:
+		return a.window(n, inputs[0])
+	case *operators.Aggregate:
+		return a.aggregate(n, inputs[0])
+	case *operators.Sort, *operators.Limit:
+		plain.appendOnly, plain.key = inputs[0].appendOnly, inputs[0].key
+	case *operators.Expand:
+		plain.appendOnly = inputs[0].appendOnly
+		copy(plain.columns, inputs[0].columns)
+	case *operators.Join:
+		plain.appendOnly = inputs[0].appendOnly && inputs[1].appendOnly && !keepsLeft(n.Kind) && !keepsRight(n.Kind)
+	case *operators.Union:
+		return a.union(inputs)
+	case *operators.TopN:
+		n.Retracts = a.retracts(inputs[0])
+		plain.appendOnly, plain.key = false, topKey(n, inputs[0].key)
+	case *operators.Over:
+		plain.appendOnly = false
+	}
+	return plain
+}
+
+// retracts reports whether an operator must be ready for retractions, which a one-shot query never has.
+func (a *analysis) retracts(input properties) bool {
+	return a.plan != nil && a.plan.stored && !input.appendOnly
+}
+
+func topKey(n *operators.TopN, input []int) []int {
+	partition := slices.Compact(slices.Sorted(slices.Values(n.Partition)))
+	switch {
+	case n.Ranking == operators.ByRowNumber && (n.Limit == 0 || n.Limit == 1):
+		return append([]int{}, partition...)
+	case input != nil && !slices.ContainsFunc(partition, func(column int) bool { return !slices.Contains(input, column) }):
+		return input
+	case n.Ranking == operators.ByRowNumber && n.RankName != "":
+		return append(partition, widthOf(n.Input))
+	default:
+		return nil
+	}
+}
+
+// union takes each bound for that of a different window, since the parts' windows may differ in size.
+func (a *analysis) union(parts []properties) properties {
+	known := properties{appendOnly: true, columns: parts[0].columns}
+	for _, part := range parts {
+		known.appendOnly = known.appendOnly && part.appendOnly
+		for i, column := range part.columns {
+			known.columns[i].role = min(known.columns[i].role, column.role)
+		}
+	}
+	for i := range known.columns {
+		a.windows++
+		known.columns[i].window = a.windows
+	}
+	return known
 }
 
 // relation takes each bound for that of a different window, since a Relation does not say which belong together.
@@ -109,8 +172,7 @@ func (a *analysis) relation(r *Relation) properties {
 	return known
 }
 
-func (a *analysis) window(n *operators.Window) properties {
-	known := a.derive(n.Input)
+func (a *analysis) window(n *operators.Window, known properties) properties {
 	a.windows++
 	bound := timeFacts{window: a.windows}
 	if n.Closes = known.columns[n.Time].role != NoTime; n.Closes {
@@ -125,10 +187,9 @@ func (a *analysis) window(n *operators.Window) properties {
 	return known
 }
 
-func (a *analysis) aggregate(n *operators.Aggregate) properties {
-	input := a.derive(n.Input)
+func (a *analysis) aggregate(n *operators.Aggregate, input properties) properties {
 	keys := elements(input.columns, n.Keys)
-	n.Retracts, n.WindowKey = !input.appendOnly, operators.NoWindowKey
+	n.Retracts, n.WindowKey = a.retracts(input), operators.NoWindowKey
 	for i, key := range keys {
 		if key.role == WindowBound && (n.WindowKey == operators.NoWindowKey || key.isEnd && !keys[n.WindowKey].isEnd) {
 			n.WindowKey = i

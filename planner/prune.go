@@ -1,121 +1,266 @@
 package planner
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/streamdb/streamdb/operators"
+	"github.com/streamdb/streamdb/sql/expr"
 	"github.com/streamdb/streamdb/sql/types"
 )
 
-// prune rebuilds a tree so that it reads and computes only what its needed columns call for.
-// It returns where each needed column has moved to. The new node may have others as well.
-func (b *binder) prune(node operators.Node, needed []bool) (_ operators.Node, moved []int) {
+// pruner rebuilds a plan so that it reads and computes only what its result calls for, and numbers its scans.
+type pruner struct {
+	inputs   *[]Input
+	analysis *analysis
+	readers  map[operators.Node]int
+	// needed has the columns of each node that any of its readers wants.
+	needed map[operators.Node][]bool
+	built  map[operators.Node]pruned
+	// shared has the rebuilt nodes with several readers.
+	shared map[operators.Node]bool
+}
+
+// pruned is a rebuilt node, and where each needed column has moved to. The node may have others as well.
+type pruned struct {
+	node  operators.Node
+	moved []int
+}
+
+// prune returns a plan with exactly the columns of root, under the given names. It shares no node with
+// that of another call, except for the work tables that it is given.
+func prune(root operators.Node, names []string, inputs *[]Input, work map[operators.Node]pruned) operators.Node {
+	p := &pruner{
+		inputs: inputs, analysis: newAnalysis(nil), readers: readersOf(root), built: work,
+		needed: map[operators.Node][]bool{root: allOf(root)}, shared: map[operators.Node]bool{},
+	}
+	for _, node := range slices.Backward(nodesOf(root)) {
+		if p.needed[node] == nil {
+			continue
+		}
+		for i, wanted := range p.demands(node) {
+			input := node.Inputs()[i]
+			if columns, _ := keep(wanted); p.needed[input] != nil {
+				wanted = with(p.needed[input], columns...)
+			}
+			p.needed[input] = wanted
+		}
+	}
+	built := p.build(root)
+	return p.exactly(built.node, built.moved, names)
+}
+
+func allOf(node operators.Node) []bool { return with(noneOf(node), sequence(widthOf(node))...) }
+
+func noneOf(node operators.Node) []bool { return make([]bool, widthOf(node)) }
+
+// demands returns the columns that a node wants of each input that it still reads.
+func (p *pruner) demands(node operators.Node) [][]bool {
+	needed := p.needed[node]
 	switch n := node.(type) {
-	case *operators.Scan:
-		kept, moved := keep(needed)
-		b.inputs[n.Input].Columns = kept
-		return &operators.Scan{Input: n.Input, Output: elements(n.Output, kept)}, moved
-	case *operators.Values:
-		kept, moved := keep(needed)
-		return &operators.Values{Output: elements(n.Output, kept), Rows: n.Rows.Pick(kept)}, moved
-	case *operators.Filter:
-		input, moved := b.prune(n.Input, with(needed, columnsRead(n.Predicate)...))
-		return &operators.Filter{Input: input, Predicate: renumber(n.Predicate, moved)}, moved
-	case *operators.Project:
-		return b.pruneProject(n, needed)
-	case *operators.Window:
-		return b.pruneWindow(n, needed)
-	case *operators.Aggregate:
-		return b.pruneAggregate(n, needed)
-	case *operators.Sort:
-		return b.pruneSort(n, needed)
-	case *operators.Limit:
-		input, moved := b.prune(n.Input, needed)
-		return &operators.Limit{Input: input, Offset: n.Offset, Count: n.Count}, moved
-	default:
-		panic(fmt.Sprintf("planner: cannot prune %T", node))
+	case *operators.Join:
+		leftWidth := widthOf(n.Left)
+		if p.addsNothing(n) {
+			return [][]bool{needed[:leftWidth]}
+		}
+		both := make([]bool, leftWidth+widthOf(n.Right))
+		copy(both, needed)
+		for _, key := range n.Keys {
+			both[key.Left], both[leftWidth+key.Right] = true, true
+		}
+		if n.Condition != nil {
+			both = with(both, columnsRead(n.Condition)...)
+		}
+		return [][]bool{both[:leftWidth], both[leftWidth:]}
+	case *operators.Union:
+		return slices.Repeat([][]bool{needed}, len(n.Parts))
+	case *operators.Recursive:
+		return [][]bool{allOf(n)}
 	}
+	if len(node.Inputs()) == 0 {
+		return nil
+	}
+	wanted := noneOf(node.Inputs()[0])
+	if copiesInput(node) {
+		copy(wanted, needed)
+	}
+	if trimmed, _ := trim(node, needed); trimmed != nil {
+		wanted = with(wanted, columnsUsed(trimmed)...)
+	}
+	return [][]bool{wanted}
 }
 
-// pruneTightly is prune for the input of a node that copies every column, so none may be spare.
-func (b *binder) pruneTightly(node operators.Node, needed []bool) (_ operators.Node, moved []int) {
-	node, moved = b.prune(node, needed)
-	wanted, _ := keep(needed)
-	columns := node.Columns()
-	kept, narrowed := keep(with(make([]bool, len(columns)), elements(moved, wanted)...))
-	if len(kept) == len(columns) {
-		return node, moved
+// addsNothing reports whether a join is a left one with at most one match, whose columns go unused.
+func (p *pruner) addsNothing(n *operators.Join) bool {
+	if n.Kind != operators.LeftJoin || slices.Contains(p.needed[n][widthOf(n.Left):], true) {
+		return false
 	}
-	for _, i := range wanted {
-		moved[i] = narrowed[moved[i]]
-	}
-	return pick(node, kept, types.Names(elements(columns, kept))), moved
+	unique, keys := p.analysis.derive(n.Right).key, mapped(n.Keys, func(key operators.JoinKey) int { return key.Right })
+	return unique != nil && !slices.ContainsFunc(unique, func(column int) bool { return !slices.Contains(keys, column) })
 }
 
-// pruneProject drops a projection that only copies columns, since the node above can read them in place.
-func (b *binder) pruneProject(n *operators.Project, needed []bool) (operators.Node, []int) {
+// copiesInput reports whether the output of a node with one input starts with that input's columns.
+func copiesInput(node operators.Node) bool {
+	switch node.(type) {
+	case *operators.Project, *operators.Aggregate:
+		return false
+	}
+	return true
+}
+
+// trim drops what a node with one input computes in vain. It returns nil if that is all, and says where
+// each column that the node computes has moved to among those.
+func trim(node operators.Node, needed []bool) (operators.Node, []int) {
+	if copiesInput(node) {
+		needed = needed[widthOf(node.Inputs()[0]):]
+	}
 	kept, moved := keep(needed)
-	exprs := elements(n.Exprs, kept)
-	var read []int
-	for _, e := range exprs {
-		read = append(read, columnsRead(e)...)
-	}
-	input, inputMoved := b.prune(n.Input, with(make([]bool, len(n.Input.Columns())), read...))
-	for i, e := range exprs {
-		exprs[i] = renumber(e, inputMoved)
-	}
-	copied := sources(exprs)
-	if slices.Contains(copied, absent) {
-		return &operators.Project{Input: input, Exprs: exprs, Names: elements(n.Names, kept)}, moved
-	}
-	for i, column := range kept {
-		moved[column] = copied[i]
-	}
-	return input, moved
-}
-
-func (b *binder) pruneWindow(n *operators.Window, needed []bool) (operators.Node, []int) {
-	prune := b.prune
-	if n.Spec.PerRow() > 1 {
-		prune = b.pruneTightly
-	}
-	input, moved := prune(n.Input, with(needed[:len(n.Input.Columns())], n.Time))
-	first := len(input.Columns())
-	return &operators.Window{Input: input, Time: moved[n.Time], Spec: n.Spec}, append(moved, first, first+1, first+2)
-}
-
-func (b *binder) pruneAggregate(n *operators.Aggregate, needed []bool) (operators.Node, []int) {
-	_, moved := keep(with(needed, sequence(len(n.Keys))...))
-	keptCalls, _ := keep(needed[len(n.Keys):])
-	pruned := *n
-	pruned.Calls = elements(n.Calls, keptCalls)
-	read := slices.Clone(n.Keys)
-	for _, call := range pruned.Calls {
-		if call.Arg != operators.NoArg {
-			read = append(read, call.Arg)
+	switch n := node.(type) {
+	case *operators.Project:
+		return &operators.Project{Input: n.Input, Exprs: elements(n.Exprs, kept), Names: elements(n.Names, kept)}, moved
+	case *operators.Aggregate:
+		calls, _ := keep(needed[len(n.Keys):])
+		_, moved = keep(with(needed, sequence(len(n.Keys))...))
+		return changed(n, func(n *operators.Aggregate) { n.Calls = elements(n.Calls, calls) }), moved
+	case *operators.Over:
+		if len(kept) == 0 {
+			return nil, moved
+		}
+		return changed(n, func(n *operators.Over) { n.Calls = elements(n.Calls, kept) }), moved
+	case *operators.TopN:
+		if len(kept) == 0 {
+			return changed(n, func(n *operators.TopN) { n.RankName = "" }), moved
 		}
 	}
-	input, inputMoved := b.prune(n.Input, with(make([]bool, len(n.Input.Columns())), read...))
-	pruned.Input, pruned.Keys = input, elements(inputMoved, n.Keys)
-	for i, call := range pruned.Calls {
-		if call.Arg != operators.NoArg {
-			pruned.Calls[i].Arg = inputMoved[call.Arg]
-		}
-	}
-	return &pruned, moved
+	return node, sequence(len(needed))
 }
 
-func (b *binder) pruneSort(n *operators.Sort, needed []bool) (operators.Node, []int) {
-	needed, keys := slices.Clone(needed), slices.Clone(n.Keys)
-	for _, key := range keys {
-		needed[key.Column] = true
+func (p *pruner) build(node operators.Node) pruned {
+	built, ok := p.built[node]
+	if !ok {
+		built = p.rebuild(node)
+		p.built[node] = built
+		p.shared[built.node] = p.shared[built.node] || p.readers[node] > 1
 	}
-	input, moved := b.pruneTightly(n.Input, needed)
-	for i, key := range keys {
-		keys[i].Column = moved[key.Column]
+	return built
+}
+
+func (p *pruner) rebuild(node operators.Node) pruned {
+	kept, moved := keep(p.needed[node])
+	demands := p.demands(node)
+	switch n := node.(type) {
+	case *relationScan:
+		*p.inputs = append(*p.inputs, Input{Relation: n.relation, Columns: kept, Bounds: n.bounds})
+		return pruned{&operators.Scan{Input: len(*p.inputs) - 1, Output: elements(n.Columns(), kept)}, moved}
+	case *operators.Values:
+		return pruned{&operators.Values{Output: elements(n.Output, kept), Rows: n.Rows.Pick(kept)}, moved}
+	case *operators.Union:
+		parts := make([]operators.Node, len(n.Parts))
+		for i, part := range n.Parts {
+			parts[i] = p.tight(part, demands[i], i == 0).node
+		}
+		return pruned{&operators.Union{Parts: parts}, moved}
+	case *operators.Recursive:
+		return p.rebuildRecursive(n)
+	case *operators.Join:
+		return p.rebuildJoin(n, demands)
+	default:
+		return p.rebuildUnary(node, demands[0])
 	}
-	return &operators.Sort{Input: input, Keys: keys, Keep: n.Keep}, moved
+}
+
+func (p *pruner) rebuildUnary(node operators.Node, wanted []bool) pruned {
+	trimmed, own := trim(node, p.needed[node])
+	below := node.Inputs()[0]
+	input := p.build(below)
+	switch n := trimmed.(type) {
+	case nil:
+		return pruned{input.node, slices.Concat(input.moved, own)}
+	case *operators.TopN, *operators.Over:
+		input = p.tight(below, wanted, true)
+	case *operators.Sort, *operators.Expand:
+		input = p.tight(below, wanted, false)
+	case *operators.Window:
+		if n.Spec.PerRow() > 1 {
+			input = p.tight(below, wanted, false)
+		}
+	}
+	rebuilt := retargeted(trimmed, input.node, input.moved, func(e expr.Expr) expr.Expr { return renumber(e, input.moved) })
+	if copiesInput(node) {
+		return pruned{rebuilt, slices.Concat(input.moved, relocated(own, span(widthOf(input.node), len(own))))}
+	}
+	// A projection that only copies columns goes, since the node above can read them in place.
+	if project, ok := rebuilt.(*operators.Project); ok && !slices.Contains(sources(project.Exprs), absent) {
+		return pruned{input.node, relocated(own, sources(project.Exprs))}
+	}
+	return pruned{rebuilt, own}
+}
+
+func (p *pruner) rebuildJoin(n *operators.Join, demands [][]bool) pruned {
+	if len(demands) == 1 {
+		left := p.build(n.Left)
+		return pruned{left.node, slices.Concat(left.moved, slices.Repeat([]int{absent}, widthOf(n.Right)))}
+	}
+	left, right := p.tight(n.Left, demands[0], true), p.tight(n.Right, demands[1], true)
+	moved := slices.Concat(left.moved, relocated(right.moved, span(widthOf(left.node), widthOf(right.node))))
+	join := &operators.Join{Left: left.node, Right: right.node, Kind: n.Kind}
+	for _, key := range n.Keys {
+		join.Keys = append(join.Keys, operators.JoinKey{Left: left.moved[key.Left], Right: right.moved[key.Right], NullsEqual: key.NullsEqual})
+	}
+	if n.Condition != nil {
+		join.Condition = renumber(n.Condition, moved)
+	}
+	return pruned{join, moved[:len(p.needed[n])]}
+}
+
+func (p *pruner) rebuildRecursive(n *operators.Recursive) pruned {
+	all := sequence(widthOf(n))
+	work := &operators.WorkTable{Output: n.Work.Output}
+	tables := map[operators.Node]pruned{n.Work: {work, all}}
+	for node, built := range p.built {
+		if _, ok := node.(*operators.WorkTable); ok {
+			tables[node] = built
+		}
+	}
+	initial := p.tight(n.Initial, allOf(n), false).node
+	return pruned{&operators.Recursive{Initial: initial, Next: prune(n.Next, nil, p.inputs, tables), Work: work, Distinct: n.Distinct}, all}
+}
+
+// tight builds the input of a node that copies or stores every column, so none may be spare. They keep
+// their order, by which ties are broken, and if need be their names, which the stores show.
+func (p *pruner) tight(node operators.Node, wanted []bool, named bool) pruned {
+	built := p.build(node)
+	kept, moved := keep(wanted)
+	names := types.Names(elements(node.Columns(), kept))
+	if !named && slices.Equal(elements(built.moved, kept), sequence(widthOf(built.node))) {
+		return pruned{built.node, moved}
+	}
+	return pruned{p.exactly(built.node, elements(built.moved, kept), names), moved}
+}
+
+// exactly returns a node that outputs the given columns of another and no more. Nil names are their own.
+func (p *pruner) exactly(node operators.Node, columns []int, names []string) operators.Node {
+	from := node.Columns()
+	if names == nil {
+		names = types.Names(elements(from, columns))
+	}
+	all := sequence(len(from))
+	if slices.Equal(columns, all) && slices.Equal(types.Names(from), names) {
+		return node
+	}
+	if project, ok := node.(*operators.Project); ok && !p.shared[node] && slices.Equal(slices.Sorted(slices.Values(columns)), all) {
+		return &operators.Project{Input: project.Input, Exprs: elements(project.Exprs, columns), Names: names}
+	}
+	return pick(node, columns, names)
+}
+
+// relocated follows one mapping of columns with another.
+func relocated(first, second []int) []int {
+	return mapped(first, func(column int) int {
+		if column == absent {
+			return absent
+		}
+		return second[column]
+	})
 }
 
 // keep lists the needed columns, and gives each column's place in that list, or absent.
@@ -137,12 +282,4 @@ func with(needed []bool, columns ...int) []bool {
 		needed[column] = true
 	}
 	return needed
-}
-
-func elements[T any](values []T, indexes []int) []T {
-	chosen := make([]T, len(indexes))
-	for i, index := range indexes {
-		chosen[i] = values[index]
-	}
-	return chosen
 }

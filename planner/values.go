@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 
 	pg "github.com/sqlc-dev/oliphant"
 
@@ -12,8 +13,6 @@ import (
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
 )
-
-var valuesScope = rowScope{clause: "VALUES"}
 
 // valueRows returns the expressions of each row of VALUES, which all have as many.
 func valueRows(lists []*pg.Node) ([][]*pg.Node, error) {
@@ -26,34 +25,44 @@ func valueRows(lists []*pg.Node) ([][]*pg.Node, error) {
 	return rows, checkWidth(len(rows[0]), scalar.Location(rows[0][0]))
 }
 
-// values evaluates VALUES as a query, in which each column takes the common type of its values.
+// values binds VALUES as a query, in which each column takes the common type of its values.
 func (b *binder) values(lists []*pg.Node) (source, error) {
 	rows, err := valueRows(lists)
 	if err != nil {
 		return source{}, err
 	}
-	node := &operators.Values{Rows: &vector.Batch{Len: len(rows)}}
-	nodes, exprs := make([]*pg.Node, len(rows)), make([]expr.Expr, len(rows))
-	for column := range rows[0] {
+	columns, names, constant := make([][]expr.Expr, len(rows[0])), make([]string, len(rows[0])), true
+	for column := range columns {
+		nodes, exprs := make([]*pg.Node, len(rows)), make([]expr.Expr, len(rows))
 		for i, row := range rows {
 			nodes[i] = row[column]
-			if exprs[i], err = scalar.Bind(b.env, valuesScope, nodes[i]); err != nil {
+			if exprs[i], err = scalar.Bind(b.env, rowScope{namespaceOf(b), "VALUES"}, nodes[i]); err != nil {
 				return source{}, err
 			}
 		}
 		if err := scalar.Unify(b.env, "VALUES", exprs, nodes); err != nil {
 			return source{}, err
 		}
+		columns[column], names[column] = exprs, fmt.Sprintf("column%d", column+1)
+		constant = constant && !slices.ContainsFunc(exprs, expr.ReadsRow)
+	}
+	if !constant {
+		return b.sourceOf(&operators.Union{Parts: mapped(sequence(len(rows)), func(row int) operators.Node {
+			return &operators.Project{Input: unit(), Exprs: mapped(columns, func(column []expr.Expr) expr.Expr { return column[row] }), Names: names}
+		})}, "", "*VALUES*"), nil
+	}
+	node := &operators.Values{Rows: &vector.Batch{Len: len(rows)}}
+	for column, exprs := range columns {
 		values := vector.New(exprs[0].Type(), len(rows))
 		for i, e := range exprs {
 			if err := appendValue(values, e); err != nil {
-				return source{}, placed(err, nodes[i])
+				return source{}, placed(err, rows[i][column])
 			}
 		}
-		node.Output = append(node.Output, types.Column{Name: fmt.Sprintf("column%d", column+1), Type: values.Type})
+		node.Output = append(node.Output, types.Column{Name: names[column], Type: values.Type})
 		node.Rows.Columns = append(node.Rows.Columns, values)
 	}
-	return sourceOf(node, "", "*VALUES*"), nil
+	return b.sourceOf(node, "", "*VALUES*"), nil
 }
 
 // appendValue evaluates an expression of the vector's type that reads no column.

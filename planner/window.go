@@ -84,11 +84,12 @@ func (b *binder) window(f windowFunction, written []callArgument) (source, error
 	if node.Spec, err = b.windowSpec(f, args); err != nil {
 		return source{}, err
 	}
-	out := input.tables[0]
-	for _, added := range newTable("", "", node.Columns()).columns[len(out.columns):] {
+	out := input.tables.tables[0]
+	out.key, out.columns = nil, slices.Clone(out.columns)
+	for _, added := range newTable("", "", node.Columns()).columns[len(input.node.Columns()):] {
 		out.columns = append(slices.DeleteFunc(out.columns, func(c tableColumn) bool { return c.Name == added.Name }), added)
 	}
-	return source{node, namespace{out}}, nil
+	return source{node, namespaceOf(b, out)}, nil
 }
 
 func (b *binder) windowInput(f windowFunction, node *pg.Node) (source, error) {

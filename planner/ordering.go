@@ -1,0 +1,75 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/streamdb/streamdb/operators"
+	"github.com/streamdb/streamdb/operators/aggregates"
+	"github.com/streamdb/streamdb/sql/expr"
+	"github.com/streamdb/streamdb/sql/types"
+)
+
+// exposeOrder returns the order of a node's rows, if a Sort gives them one, and the node with the
+// columns of that order added at the end. With ordinality, the results of a function have an order too.
+func exposeOrder(node operators.Node, ordinality bool) (operators.Node, []operators.SortKey) {
+	switch n := node.(type) {
+	case *operators.Sort:
+		return n, n.Keys
+	case *operators.Expand:
+		if !ordinality || !isUnit(unwrapped(n.Input)) {
+			return n, nil
+		}
+		if !n.Ordinality {
+			n = changed(n, func(n *operators.Expand) { n.Ordinality, n.Names = true, append(slices.Clip(n.Names), "_ordinality") })
+		}
+		return n, []operators.SortKey{{Column: widthOf(n) - 1}}
+	case *fence:
+		if holds(n, isVolatile) {
+			return n, nil
+		}
+	case *operators.Filter, *operators.Limit, *operators.Project:
+	default:
+		return node, nil
+	}
+	input, order := exposeOrder(node.Inputs()[0], ordinality)
+	project, ok := node.(*operators.Project)
+	switch {
+	case len(order) == 0:
+		return node, nil
+	case !ok:
+		return withChildren(node, input), order
+	}
+	wider, columns := &operators.Project{Input: input, Exprs: slices.Clip(project.Exprs), Names: slices.Clip(project.Names)}, input.Columns()
+	return wider, mapped(order, func(key operators.SortKey) operators.SortKey {
+		column := key.Column
+		if key.Column = slices.Index(sources(wider.Exprs), column); key.Column == absent {
+			key.Column = len(wider.Exprs)
+			wider.Exprs = append(wider.Exprs, &expr.Column{Index: column, ColumnType: columns[column].Type})
+			wider.Names = append(wider.Names, columns[column].Name)
+		}
+		return key
+	})
+}
+
+// sorted returns a node in an order, which may be none.
+func sorted(node operators.Node, order []operators.SortKey) operators.Node {
+	if len(order) == 0 {
+		return node
+	}
+	return &operators.Sort{Input: node, Keys: order, Keep: operators.NoLimit}
+}
+
+// lacksOrder reports whether a call's result depends on an order that it does not name.
+func lacksOrder(call operators.AggregateCall) bool {
+	_, ordered := call.Func.(aggregates.Ordered)
+	_, isSet := call.Func.(aggregates.OrderedSet)
+	return ordered && !isSet && !call.Distinct && len(call.Order) == 0
+}
+
+// keyName names a column that is computed to be a key.
+func keyName(e expr.Expr, columns []types.Column) string {
+	if column, ok := e.(*expr.Column); ok {
+		return columns[column.Index].Name
+	}
+	return "_key"
+}
