@@ -50,7 +50,11 @@ func (t *Txn) Commit() error {
 }
 
 func (t *Txn) applyBuffer() error {
-	batch := t.db.pebble.NewBatchWithSize(t.buffered)
+	size := 0
+	for _, w := range t.buffer {
+		size += w.Size()
+	}
+	batch := t.db.pebble.NewBatchWithSize(size)
 	var errs []error
 	for _, w := range t.buffer {
 		errs = append(errs, batch.Apply(&w.batch, nil))

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -76,7 +77,7 @@ func (db *DB) open() (err error) {
 	}
 	db.cache = pebble.NewCache(min(db.options.Memory/4, 1<<30))
 	settings := db.pebbleOptions()
-	settings.Lock, settings.ReadOnly = db.lock, db.options.ReadOnly
+	settings.FS, settings.Lock, settings.ReadOnly = orderedFS{files}, db.lock, db.options.ReadOnly
 	if db.pebble, err = pebble.Open(dir, settings); err != nil {
 		return fmt.Errorf("cannot open the data folder %s: %w", db.options.Dir, err)
 	}
@@ -108,6 +109,8 @@ func (db *DB) pebbleOptions() *pebble.Options {
 		L0CompactionThreshold:       4,
 		L0StopWritesThreshold:       24,
 		LBaseMaxBytes:               256 << 20,
+		// Without a flush, what DROP has deleted would hold the disk for as long as the server is idle.
+		FlushDelayDeleteRange: time.Second,
 	}
 	settings.TargetFileSizes[0] = 8 << 20
 	settings.Levels[0] = pebble.LevelOptions{BlockSize: 16 << 10, FilterPolicy: bloom.FilterPolicy(10)}

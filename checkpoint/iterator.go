@@ -49,14 +49,17 @@ func (it *Iterator) Prev() bool {
 }
 
 // Find moves to exactly the given key. It uses Bloom filters, and is quickest on rising keys.
-func (it *Iterator) Find(key []byte) bool {
+func (it *Iterator) Find(key []byte) bool { return it.Has(key) && !it.Deleted() }
+
+// Has is Find, but also stops at a key that the transaction has deleted.
+func (it *Iterator) Has(key []byte) bool {
 	for _, source := range [...]*pebble.Iterator{it.overflow, it.base} {
 		if source == nil {
 			continue
 		}
 		if source.SeekPrefixGE(key) {
 			it.current = source
-			return !it.Deleted()
+			return true
 		}
 		it.keepError(source)
 	}

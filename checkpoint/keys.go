@@ -2,7 +2,7 @@ package checkpoint
 
 import "encoding/binary"
 
-// ID names a stream, a view or a store. No ID is ever used twice, and 0 is the server's own.
+// ID names an object of the catalog, an index or a store. No ID is ever used twice, and 0 is the server's own.
 type ID uint32
 
 // Space is one kind of data that an ID owns.
@@ -11,11 +11,11 @@ type Space byte
 // Every key is its owner's ID (4 bytes, big-endian), a Space, and then what the comment says.
 // Numbers are big-endian, so keys sort in their order.
 const (
-	SpaceCatalog  Space = 'c' // ID of a stream or view: its definition
+	SpaceCatalog  Space = 'c' // ID of an object (8): its definition
 	SpaceNextID   Space = 'n' // nothing: the least unused ID
-	SpaceProgress Space = 'p' // nothing: how far a stream or view has come
+	SpaceProgress Space = 'p' // nothing: how far a stream, table or view has come
 	SpaceBatches  Space = 'b' // batch (8): the record of a kept batch
-	SpaceOffsets  Space = 'o' // input (1), a connector's own key: its cursor
+	SpaceOffsets  Space = 'o' // input (2), a connector's own key: its cursor
 	SpaceLate     Space = 'l' // number (8): a late row
 	SpaceRejected Space = 'r' // number (8): a rejected row
 	SpaceLog      Space = 'g' // entry (8), part (4): rows in order of arrival

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -41,6 +42,8 @@ type Snapshot struct {
 	pebble *pebble.Snapshot
 	order  uint64
 	users  atomic.Int64
+	// records has what SharedRecord has decoded, by key.
+	records sync.Map
 }
 
 // Snapshot returns the last commit. The caller closes it.

@@ -58,18 +58,29 @@ func (t *Txn) Write(w *Writes) error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.buffer, t.buffered = append(t.buffer, w), t.buffered+w.Size()
-	if t.buffered > t.db.bufferSize() {
-		return t.drainBuffer()
-	}
-	return nil
+	t.buffer = append(t.buffer, w)
+	return t.grew(w.Size())
 }
 
 // Set writes one value.
 func (t *Txn) Set(key, value []byte) error {
-	var w Writes
-	w.Set(key, value)
-	return t.Write(&w)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// Small values share a list, since each list has a cost of its own.
+	if len(t.buffer) == 0 || t.buffer[len(t.buffer)-1].Size()+len(value) > sharedListSize {
+		t.buffer = append(t.buffer, new(Writes))
+	}
+	t.buffer[len(t.buffer)-1].Set(key, value)
+	return t.grew(len(key) + len(value))
+}
+
+const sharedListSize = 64 << 10
+
+func (t *Txn) grew(size int) error {
+	if t.buffered += size; t.buffered > t.db.bufferSize() {
+		return t.drainBuffer()
+	}
+	return nil
 }
 
 // DeleteEach removes the keys that Iterate finds in [lower, upper), one by one. Unlike DropPrefix it

@@ -2,13 +2,12 @@ package state
 
 import (
 	"encoding/binary"
-	"errors"
 	"math"
 
 	"github.com/streamdb/streamdb/checkpoint"
 )
 
-// A log is the rows of a stream, or the output of a view, in order. Each commit adds at most one
+// A log is the rows of a stream, or the changes of a table or view, in order. Each commit adds at most one
 // entry. Part 0 of an entry is its Header, and the others are segments (see rowcodec.AppendSegment).
 
 // Position is a place between two entries of a log.
@@ -20,7 +19,8 @@ type Position struct {
 
 // Header describes an entry.
 type Header struct {
-	// Epoch is the server-wide number of the commit whose effect the entry is.
+	// The entry is the effect of the commits with epochs from Since to Epoch.
+	Since int64 `json:"since"`
 	Epoch int64 `json:"epoch"`
 	Rows  int64 `json:"rows"`
 	// Watermarks, if set, has the watermark that each column reaches after the entry's rows.
@@ -80,21 +80,14 @@ func LogSegments(r checkpoint.Reader, log checkpoint.ID, from, to int64) Segment
 	}
 }
 
-// LogHeaders visits the headers of the entries in [from, to) until visit returns false.
-func LogHeaders(r checkpoint.Reader, log checkpoint.ID, from, to int64, visit func(*Header) (more bool)) error {
-	it := r.Iterate(nil, nil)
-	for entry := from; entry < to; entry++ {
-		key := binary.BigEndian.AppendUint32(log.Numbered(checkpoint.SpaceLog, entry), 0)
-		var value []byte
-		if it.Find(key) {
-			value = it.Value()
-		}
-		header, err := checkpoint.DecodeRecord[Header](key, value)
-		if err != nil || !visit(header) {
-			return errors.Join(it.Close(), err)
-		}
+// ReadHeader returns the header of an entry that is stored.
+func ReadHeader(it *checkpoint.Iterator, log checkpoint.ID, entry int64) (*Header, error) {
+	key := binary.BigEndian.AppendUint32(log.Numbered(checkpoint.SpaceLog, entry), 0)
+	var value []byte
+	if it.Find(key) {
+		value = it.Value()
 	}
-	return it.Close()
+	return checkpoint.DecodeRecord[Header](key, value)
 }
 
 // TrimLog removes the entries in [from, to).

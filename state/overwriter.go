@@ -19,9 +19,13 @@ const (
 type overwriter struct {
 	txn     *checkpoint.Txn
 	pending entries
+	limit   int
 }
 
-func newOverwriter(txn *checkpoint.Txn) *overwriter { return &overwriter{txn: txn} }
+// newOverwriter returns one of count overwriters that work side by side.
+func newOverwriter(txn *checkpoint.Txn, count int) *overwriter {
+	return &overwriter{txn: txn, limit: txn.BufferSize() / 4 / count}
+}
 
 // add sets a key to a row of payload if it exists, and else deletes the key.
 func (o *overwriter) add(key []byte, exists bool, payload []*vector.Vector, row int) {
@@ -36,7 +40,7 @@ func (o *overwriter) add(key []byte, exists bool, payload []*vector.Vector, row 
 }
 
 func (o *overwriter) flushIfFull() error {
-	if len(o.pending.data) < o.txn.BufferSize()/8 {
+	if len(o.pending.data) < o.limit {
 		return nil
 	}
 	return o.flush()

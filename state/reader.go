@@ -44,6 +44,8 @@ type span struct {
 	firstGroup, endGroup int
 	// upper is nil if it is the end of the group.
 	lower, upper []byte
+	// exact says that lower is a whole key, and the only one.
+	exact bool
 }
 
 // spanOf follows the stored order of the keys through the equalities, up to the first range.
@@ -64,7 +66,7 @@ func (l *layout) spanOf(selection Selection) span {
 	for ; len(rest) > 0 && equal[rest[0]] != nil; rest = rest[1:] {
 		prefix = rowcodec.AppendKey(prefix, equal[rest[0]], 0)
 	}
-	if s.lower = prefix; len(prefix) > 0 {
+	if s.lower, s.exact = prefix, len(rest) == 0; len(prefix) > 0 {
 		s.upper = checkpoint.PrefixEnd(prefix)
 	}
 	for _, condition := range selection.Conditions {
@@ -89,13 +91,19 @@ func (l *layout) spanOf(selection Selection) span {
 
 // Rows visits the selected rows.
 func (r *Reader) Rows(selection Selection, visit func(*Rows) error) error {
-	return r.scan(r.snapshot, r.layout.spanOf(selection), visit)
+	return r.layout.scan(r.snapshot, r.layout.spanOf(selection), visit)
 }
 
-func (r *Reader) scan(source checkpoint.Reader, s span, visit func(*Rows) error) (err error) {
-	l, it := r.layout, source.Iterate(nil, nil)
+func (l *layout) scan(source checkpoint.Reader, s span, visit func(*Rows) error) (err error) {
+	it := source.Iterate(nil, nil)
 	defer func() { err = errors.Join(it.Close(), err) }()
 	out := l.newDecoder()
+	if s.exact && s.firstGroup < s.endGroup {
+		if key := append(l.groupStart(s.firstGroup), s.lower...); it.Find(key) {
+			out.add(key, it.Value())
+		}
+		s.endGroup = s.firstGroup
+	}
 	for group := s.firstGroup; group < s.endGroup; group++ {
 		lower := append(l.groupStart(group), s.lower...)
 		switch {
@@ -128,7 +136,7 @@ func (r *Reader) RowsAt(ctx context.Context, db *checkpoint.DB, batch int64, sel
 	l, s := r.layout, r.layout.spanOf(selection)
 	past := db.Begin(r.snapshot)
 	defer past.Close()
-	undone := newOverwriter(past)
+	undone := newOverwriter(past, 1)
 	it := r.snapshot.Iterate(l.id.Numbered(checkpoint.SpaceHistory, batch+1), checkpoint.PrefixEnd(l.id.Key(checkpoint.SpaceHistory)))
 	var err error
 	for ok := it.Last(); ok && err == nil; ok = it.Prev() {
@@ -137,10 +145,10 @@ func (r *Reader) RowsAt(ctx context.Context, db *checkpoint.DB, batch int64, sel
 			err = errors.Join(l.undo(undone, change, s), ctx.Err())
 		}
 	}
-	if err := errors.Join(it.Close(), err, undone.flush(), past.Overflow()); err != nil {
+	if err := errors.Join(it.Close(), err, undone.flush(), past.Expose()); err != nil {
 		return err
 	}
-	return r.scan(past, s, visit)
+	return l.scan(past, s, visit)
 }
 
 func (l *layout) undo(out *overwriter, change *Change, s span) error {

@@ -3,14 +3,17 @@ package state
 import (
 	"github.com/streamdb/streamdb/checkpoint"
 	"github.com/streamdb/streamdb/sql/rowcodec"
+	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
 )
 
 // spoolOwner is the ID of a spool's keys in its own scratch transaction.
 const spoolOwner checkpoint.ID = 0
 
-// Spool holds the rows that a transaction has written to a stream until it commits.
-// What outgrows the budget moves to disk.
+// minSegmentRows keeps a transaction of one-row statements from making a segment of each.
+const minSegmentRows = 256
+
+// Spool holds rows in order until they are wanted. What outgrows the budget moves to disk.
 type Spool struct {
 	scratch *checkpoint.Txn
 	account Account
@@ -18,7 +21,10 @@ type Spool struct {
 	onDisk    int64
 	held      [][]byte
 	heldBytes int
-	rows      int64
+	// small are batches that wait to be joined into one segment.
+	small                 []*vector.Batch
+	smallRows, smallBytes int
+	rows                  int64
 }
 
 // NewSpool returns an empty spool. The caller closes it.
@@ -34,9 +40,12 @@ func (s *Spool) Add(batch *vector.Batch) error {
 	if batch.Len == 0 {
 		return nil
 	}
-	segment := rowcodec.AppendSegment(nil, batch)
-	s.held, s.heldBytes, s.rows = append(s.held, segment), s.heldBytes+cap(segment), s.rows+int64(batch.Len)
-	if !s.account.Set(s.heldBytes) {
+	s.small, s.rows = append(s.small, batch), s.rows+int64(batch.Len)
+	s.smallRows, s.smallBytes = s.smallRows+batch.Len, s.smallBytes+batch.MemorySize()
+	if s.smallRows < minSegmentRows && s.smallBytes < minShare {
+		return nil
+	}
+	if s.seal(); !s.account.Set(s.heldBytes) {
 		return nil
 	}
 	for _, segment := range s.held {
@@ -50,8 +59,28 @@ func (s *Spool) Add(batch *vector.Batch) error {
 	return s.scratch.Overflow()
 }
 
+func (s *Spool) seal() {
+	if len(s.small) > 0 {
+		segment := rowcodec.AppendSegment(nil, vector.Concat(s.small))
+		s.held, s.heldBytes = append(s.held, segment), s.heldBytes+cap(segment)
+		s.small, s.smallRows, s.smallBytes = nil, 0, 0
+	}
+}
+
+// Batches visits the rows that the spool has now, whose columns have the given types.
+func (s *Spool) Batches(columns []types.Type, visit func(*vector.Batch) error) error {
+	return s.Segments()(func(segment []byte) error {
+		batch, err := rowcodec.DecodeSegment(segment, columns, nil)
+		if err != nil {
+			return err
+		}
+		return visit(batch)
+	})
+}
+
 // Segments returns the rows that the spool has now, whatever is added later.
 func (s *Spool) Segments() Segments {
+	s.seal()
 	onDisk, held := s.onDisk, s.held
 	return func(visit func([]byte) error) error {
 		err := checkpoint.Each(s.scratch, nil, spoolOwner.Numbered(checkpoint.SpaceLog, onDisk), func(_, segment []byte) (bool, error) {

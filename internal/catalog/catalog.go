@@ -9,19 +9,32 @@ import (
 	"github.com/streamdb/streamdb/checkpoint"
 	"github.com/streamdb/streamdb/connectors"
 	"github.com/streamdb/streamdb/planner"
-	"github.com/streamdb/streamdb/planner/scalar"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 )
 
-// PublicSchema holds every stream and view.
-const PublicSchema = "public"
+// The schemas that always exist.
+const (
+	PublicSchema = "public"
+	SystemSchema = "sys"
+)
 
-// Catalog is the objects by name. It is safe for concurrent use, but its changes take turns.
+// systemSchemas take no objects of the user's.
+var systemSchemas = []string{SystemSchema, "pg_catalog", "information_schema"}
+
+// qualified is a key of the catalog. That of a schema has an empty schema.
+type qualified struct{ schema, name string }
+
+// Catalog is the current version of every object. It is safe for concurrent use.
 type Catalog struct {
 	environment connectors.Environment
+	// System finds the relations of the system schemas, and the table functions. It is set once,
+	// before the first statement.
+	System planner.Catalog
 
-	mu     sync.RWMutex
-	byName map[string]*Object
+	mu   sync.RWMutex
+	byID map[checkpoint.ID]*Object
+	// byName also gives the relation for the name of one of its indexes.
+	byName map[qualified]*Object
 	nextID checkpoint.ID
 }
 
@@ -29,94 +42,117 @@ type Catalog struct {
 func (c *Catalog) Objects() []*Object {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return slices.SortedFunc(maps.Values(c.byName), func(a, b *Object) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.SortedFunc(maps.Values(c.byID), func(a, b *Object) int { return cmp.Compare(a.ID, b.ID) })
 }
 
-// Lookup returns the named object, or nil.
-func (c *Catalog) Lookup(name string) *Object {
+// ByID returns the current version of an object, or nil if it has been dropped.
+func (c *Catalog) ByID(id checkpoint.ID) *Object {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.byName[name]
+	return c.byID[id]
 }
 
-// CheckSchema refuses every schema but the public one, which may be left empty.
-func CheckSchema(schema string) error {
-	if schema == "" || schema == PublicSchema {
+// Named is what a name stands for: an object or, if Index is set, an index of that object.
+type Named struct {
+	*Object
+	Index *Index
+}
+
+// NamedKind returns the kind of what is named.
+func (n Named) NamedKind() Kind {
+	if n.Index != nil {
+		return KindIndex
+	}
+	return n.Kind
+}
+
+// Lookup finds a name in a schema. Its Object is nil if there is none.
+func (c *Catalog) Lookup(schema, name string) Named {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	found := Named{Object: c.byName[qualified{schema, name}]}
+	if found.Object != nil && found.Name != name {
+		found.Index = &found.Indexes[slices.IndexFunc(found.Indexes, func(index Index) bool { return index.Name == name })]
+	}
+	return found
+}
+
+// Schema returns a schema that a user has created, or nil.
+func (c *Catalog) Schema(name string) *Object { return c.Lookup("", name).Object }
+
+// HasSchema reports whether a schema exists and can hold objects.
+func (c *Catalog) HasSchema(name string) bool { return name == PublicSchema || c.Schema(name) != nil }
+
+// CheckSchema returns an error unless objects can be put into a schema.
+func (c *Catalog) CheckSchema(name string) error {
+	switch {
+	case slices.Contains(systemSchemas, name):
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "schema %q belongs to the system, and cannot be changed", name)
+	case !c.HasSchema(name):
+		return sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", name)
+	default:
 		return nil
 	}
-	return sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", schema)
 }
 
-// Find returns the named object, or an error that suggests another name.
-func (c *Catalog) Find(schema, name string) (*Object, error) {
-	if CheckSchema(schema) != nil {
-		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", schema+"."+name)
-	}
-	if object := c.Lookup(name); object != nil {
-		return object, nil
-	}
-	var names []string
-	for _, object := range c.Objects() {
-		names = append(names, object.Name)
-	}
-	return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name).Suggesting(name, names)
-}
-
-// FindView is Find for a materialized view.
-func (c *Catalog) FindView(schema, name string) (*Object, error) {
-	return c.findKind(schema, name, true)
-}
-
-// FindStream is Find for a stream.
-func (c *Catalog) FindStream(schema, name string) (*Object, error) {
-	return c.findKind(schema, name, false)
-}
-
-func (c *Catalog) findKind(schema, name string, view bool) (*Object, error) {
-	object, err := c.Find(schema, name)
-	if err == nil && (object.View != nil) != view {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is a %s, not a %s", name, object.Kind(), KindName(view))
-	}
-	return object, err
-}
-
-// Relation implements planner.Catalog.
-func (c *Catalog) Relation(schema, name string) (*planner.Relation, error) {
-	object, err := c.Find(schema, name)
-	if err != nil {
-		return nil, err
-	}
-	return object.Relation, nil
-}
-
-// Function implements planner.Catalog. No stored definition reads a table function.
-func (c *Catalog) Function(_ *scalar.Env, name string, _ []planner.Argument) (*planner.Relation, error) {
-	return nil, sqlerr.New(sqlerr.UndefinedFunction, "function %s does not exist", name)
-}
-
-// Dependants returns the views that read any of the objects, directly or not, and are not among them.
+// Dependants returns the objects that need any of the given ones, directly or not, and are not among them.
 func (c *Catalog) Dependants(objects []*Object) (dependants []*Object) {
+	gone := map[checkpoint.ID]bool{}
+	for _, object := range objects {
+		gone[object.ID] = true
+	}
 	for _, other := range c.Objects() {
-		if other.View != nil && !slices.Contains(objects, other) &&
-			(slices.Contains(objects, other.View.Input) || slices.Contains(dependants, other.View.Input)) {
-			dependants = append(dependants, other)
+		if !gone[other.ID] && slices.ContainsFunc(c.Needs(other), func(needed *Object) bool { return gone[needed.ID] }) {
+			gone[other.ID], dependants = true, append(dependants, other)
 		}
 	}
 	return dependants
 }
 
-// Publish makes an object, whose Store has been committed, visible by name.
-func (c *Catalog) Publish(object *Object) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.byName[object.Name] = object
+// Needs returns the object's schema, if a user created that, and the relations that its query names.
+func (c *Catalog) Needs(object *Object) (needed []*Object) {
+	if schema := c.Schema(object.Schema); schema != nil {
+		needed = append(needed, schema)
+	}
+	for _, pin := range object.definition.Pins {
+		if read := c.ByID(pin.ID); read != nil && !slices.Contains(needed, read) {
+			needed = append(needed, read)
+		}
+	}
+	return needed
 }
 
-// Withdraw forgets objects whose Erase has been committed.
-func (c *Catalog) Withdraw(objects []*Object) {
+func (c *Catalog) newID() checkpoint.ID {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, object := range objects {
-		delete(c.byName, object.Name)
+	c.nextID++
+	return c.nextID - 1
+}
+
+func (o *Object) names() []qualified {
+	names := []qualified{{o.Schema, o.Name}}
+	for _, index := range o.Indexes {
+		names = append(names, qualified{o.Schema, index.Name})
+	}
+	return names
+}
+
+// Apply makes an edit, which has been committed, visible.
+func (c *Catalog) Apply(edit *Edit) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, object := range slices.Concat(edit.Drop, edit.Put) {
+		if old := c.byID[object.ID]; old != nil {
+			for _, name := range old.names() {
+				delete(c.byName, name)
+			}
+			delete(c.byID, old.ID)
+		}
+	}
+	for _, object := range edit.Put {
+		c.byID[object.ID] = object
+		for _, name := range object.names() {
+			c.byName[name] = object
+		}
 	}
 }

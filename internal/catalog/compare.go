@@ -8,11 +8,11 @@ import (
 )
 
 // SQL returns the statement that created the object.
-func (o *Object) SQL() string { return o.sql }
+func (o *Object) SQL() string { return o.definition.SQL }
 
 // DefinedAs reports whether a CREATE statement has the same words as the one that made the object,
 // apart from case, spacing, comments and the clauses that only say how to create it.
-func (o *Object) DefinedAs(sql string) bool { return slices.Equal(words(o.sql), words(sql)) }
+func (o *Object) DefinedAs(sql string) bool { return slices.Equal(words(o.SQL()), words(sql)) }
 
 func words(sql string) []string {
 	scanned, _ := pg.Scan(sql) // It has been parsed before, without error.

@@ -1,53 +1,78 @@
-// Package catalog knows the streams and views: their definitions, bound and as they are stored.
+// Package catalog knows the schemas, streams, tables and views: their definitions, bound and as
+// they are stored.
 package catalog
 
 import (
+	"slices"
 	"time"
 
 	"github.com/streamdb/streamdb/checkpoint"
 	"github.com/streamdb/streamdb/connectors"
 	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/planner"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
 	"github.com/streamdb/streamdb/state"
 )
 
-// Object is a stream or a materialized view. It is immutable once it is in a Catalog.
-// An object's ID is greater than those of the objects that it reads.
-type Object struct {
-	ID checkpoint.ID
-	// Relation is how queries see the object. Its Source is the Object.
-	*planner.Relation
-	// Exactly one of Stream and View is set.
-	Stream *Stream
-	View   *View
+// Kind is a sort of object, spelled as messages and stored definitions spell it.
+type Kind string
 
-	sql     string
-	zone    string
-	created int64
+// The kinds. An index is a part of its relation rather than an Object.
+const (
+	KindSchema    Kind = "schema"
+	KindStream    Kind = "stream"
+	KindTable     Kind = "table"
+	KindView      Kind = "materialized view"
+	KindPlainView Kind = "view"
+	KindIndex     Kind = "index"
+)
+
+// Object is one version of something in the catalog. It is immutable: ALTER makes another with the
+// same ID. An object's ID is greater than those of the objects that it reads.
+type Object struct {
+	ID   checkpoint.ID
+	Kind Kind
+	// Relation is how queries see the object, and its Source is the Object. A schema has only a Name.
+	*planner.Relation
+	// Base is set for a stream or a table, Stream for a stream, and View for a materialized view.
+	Base    *planner.StreamPlan
+	Stream  *Stream
+	View    *View
+	Indexes []Index
+
+	definition definition
 }
 
-// Stream is a bound CREATE STREAM.
+// Stream is what a stream has beyond its columns.
 type Stream struct {
-	*planner.StreamPlan
 	// Source is nil for a stream that stores its own rows.
 	Source      connectors.Source
 	StopOnError bool
 	// MaxFutureSkew is how far ahead of the clock a row may be and still move the watermark.
 	MaxFutureSkew time.Duration
+	// fills has, for each column that was added, its one-row value in the rows from before.
+	fills map[int]*vector.Vector
 }
 
 // View is a bound CREATE MATERIALIZED VIEW.
 type View struct {
-	Plan  *planner.Plan
-	Input *Object
+	Plan   *planner.Plan
+	Inputs []Input
 	// Stores are the operators' stores. The view's own ID holds its result.
 	Stores     []Store
 	Partitions int
-	// StopOnError is the view's on_error, or else that of the stream that it reads.
+	// StopOnError is the view's on_error, or else true if that of a stream that it reads is.
 	StopOnError bool
 	// A batch is kept while it is among the last HistoryBatches, or younger than HistoryTime.
 	HistoryBatches int64
 	HistoryTime    time.Duration
+}
+
+// Input is a relation that a view reads, and the elements of Plan.Inputs that scan it.
+type Input struct {
+	ID    checkpoint.ID
+	Scans []int
 }
 
 // Store is an operator's store.
@@ -56,16 +81,26 @@ type Store struct {
 	operators.StoreDeclaration
 }
 
-// Kind names the sort of object, for messages.
-func (o *Object) Kind() string { return KindName(o.View != nil) }
-
-// KindName returns "materialized view" or "stream".
-func KindName(view bool) string {
-	if view {
-		return "materialized view"
-	}
-	return "stream"
+// Index is a copy of a table or materialized view in another order.
+type Index struct {
+	ID      checkpoint.ID `json:"id"`
+	Name    string        `json:"name"`
+	Columns []int         `json:"columns"`
 }
+
+// HasData reports whether the object has rows or progress of its own.
+func (o *Object) HasData() bool { return o.Base != nil || o.View != nil }
+
+// QualifiedName returns the name, with its schema unless that is the public one.
+func (o *Object) QualifiedName() string {
+	if o.Schema == PublicSchema || o.Schema == "" {
+		return o.Name
+	}
+	return o.Schema + "." + o.Name
+}
+
+// String names the object and its kind, for messages.
+func (o *Object) String() string { return string(o.Kind) + " " + o.QualifiedName() }
 
 // Connector returns the source of a stream that has one, and else nil.
 func (o *Object) Connector() connectors.Source {
@@ -75,10 +110,52 @@ func (o *Object) Connector() connectors.Source {
 	return o.Stream.Source
 }
 
-// ResultShape says how a view that is not append-only keeps its rows.
-func (o *Object) ResultShape() state.ResultShape {
-	return state.ResultShape{Columns: o.Columns, Key: o.Key}
+// Fill returns n values for a column that was added after some rows were logged.
+func (o *Object) Fill(column, n int) *vector.Vector {
+	if o.Stream != nil && o.Stream.fills[column] != nil {
+		return o.Stream.fills[column].Repeat(0, n)
+	}
+	return vector.OfNulls(o.Columns[column].Type, n)
 }
 
-// ScannedColumns returns the columns of its input that a view reads.
-func (v *View) ScannedColumns() []int { return v.Plan.Inputs[0].Columns }
+// A table's stored row ends with its version: the epoch that wrote it, which lets a commit see that
+// the row has been written since a snapshot. Without a primary key, a number before that is the key.
+var (
+	versionColumn = types.Column{Name: "_version", Type: types.Int8}
+	rowIDColumn   = types.Column{Name: "_row_id", Type: types.Int8}
+)
+
+// Shape says how an object that is not append-only keeps its rows.
+func (o *Object) Shape() state.ResultShape {
+	switch {
+	case o.Kind != KindTable:
+		return state.ResultShape{Columns: o.Columns, Key: o.Key}
+	case o.Key == nil:
+		return state.ResultShape{Columns: append(slices.Clip(o.Columns), rowIDColumn, versionColumn), Key: []int{len(o.Columns)}, Sequential: true}
+	default:
+		return state.ResultShape{Columns: append(slices.Clip(o.Columns), versionColumn), Key: o.Key}
+	}
+}
+
+// IndexShape says how an index keeps its rows.
+func (o *Object) IndexShape(index Index) state.ResultShape {
+	shape := o.Shape()
+	shape.Lead = index.Columns
+	return shape
+}
+
+// Target returns the object as a statement that writes to it sees it.
+func (o *Object) Target() planner.Target {
+	relation := *o.Relation
+	relation.Columns = o.Shape().Columns
+	relation.Hidden = len(relation.Columns) - len(o.Columns)
+	return planner.Target{Relation: &relation, Definition: o.Base}
+}
+
+// clone returns a version to change.
+func (o *Object) clone() *Object {
+	next, relation := *o, *o.Relation
+	relation.Columns, relation.Source, next.Relation = slices.Clone(o.Columns), &next, &relation
+	next.Indexes, next.definition.Alterations = slices.Clone(o.Indexes), slices.Clone(o.definition.Alterations)
+	return &next
+}

@@ -17,14 +17,22 @@ const server checkpoint.ID = 0
 
 // definition is an object as it is stored. It is bound anew on every start.
 type definition struct {
-	SQL     string `json:"sql"`
-	Zone    string `json:"zone"`
-	Created int64  `json:"created"`
+	Kind   Kind   `json:"kind"`
+	Schema string `json:"schema,omitempty"`
+	Name   string `json:"name"`
+	// SQL is the statement that created the object, in Zone and at the time Created.
+	SQL         string         `json:"sql"`
+	Zone        string         `json:"zone"`
+	Created     int64          `json:"created"`
+	Pins        []pin          `json:"pins,omitempty"`
+	Columns     []storedColumn `json:"columns,omitempty"`
+	Alterations []alteration   `json:"alterations,omitempty"`
+	Indexes     []Index        `json:"indexes,omitempty"`
 	// Partitions is stored because its default depends on the machine.
 	Partitions int             `json:"partitions,omitempty"`
 	Stores     []checkpoint.ID `json:"stores,omitempty"`
 	// Layout is what the object's stored bytes mean. A start that derives another one is refused.
-	Layout []string `json:"layout"`
+	Layout []string `json:"layout,omitempty"`
 }
 
 // ColumnList spells columns as a CREATE statement does.
@@ -37,70 +45,75 @@ func ColumnList(columns []types.Column) string {
 }
 
 func (o *Object) layout() []string {
-	lines := []string{"columns " + ColumnList(o.Columns)}
+	if !o.HasData() {
+		return nil
+	}
+	lines := []string{"columns " + ColumnList(o.Columns), fmt.Sprint("append-only ", o.AppendOnly, ", key ", o.Key != nil, o.Key)}
 	if o.View == nil {
 		return lines
 	}
-	switch {
-	case o.AppendOnly:
-		lines = append(lines, "result log")
-	case o.Key == nil:
-		lines = append(lines, "result copies")
-	default:
-		lines = append(lines, fmt.Sprint("result key ", o.Key))
+	for _, input := range o.View.Inputs {
+		lines = append(lines, fmt.Sprint("input ", input.ID))
 	}
-	lines = append(lines, fmt.Sprint("input ", o.View.Input.ID))
 	for _, store := range o.View.Stores {
 		s := store.Schema
-		lines = append(lines, fmt.Sprintf("store %d %s key (%s) hashed %d time %d value (%s) %v",
-			store.OperatorID, s.Name, ColumnList(s.Keys), s.Hashed, s.TimeKey, ColumnList(s.Values), s.Properties))
+		lines = append(lines, fmt.Sprintf("store %d %s key (%s) order %v hashed %d time %d value (%s) %v",
+			store.OperatorID, s.Name, ColumnList(s.Keys), s.Order, s.Hashed, s.TimeKey, ColumnList(s.Values), s.Properties))
 	}
 	return lines
 }
 
-// Number gives a bound object and its stores their IDs.
-func (c *Catalog) Number(object *Object) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	object.ID, c.nextID = c.nextID, c.nextID+1
-	if object.View != nil {
-		for i := range object.View.Stores {
-			object.View.Stores[i].ID, c.nextID = c.nextID, c.nextID+1
-		}
-	}
-}
-
-// Store writes the definition of the object that was numbered last.
-func (o *Object) Store(txn *checkpoint.Txn) error {
-	stored := definition{SQL: o.sql, Zone: o.zone, Created: o.created, Stores: o.storeIDs(), Layout: o.layout()}
+func (o *Object) stored() definition {
+	d := o.definition
+	d.Schema, d.Name, d.Indexes, d.Layout, d.Stores = o.Schema, o.Name, o.Indexes, o.layout(), nil
 	if o.View != nil {
-		stored.Partitions = o.View.Partitions
-	}
-	return errors.Join(
-		txn.SetRecord(server.Numbered(checkpoint.SpaceCatalog, int64(o.ID)), stored),
-		txn.SetRecord(server.Key(checkpoint.SpaceNextID), o.ID+checkpoint.ID(len(stored.Stores))+1))
-}
-
-// Erase removes the object's definition and all its data.
-func (o *Object) Erase(txn *checkpoint.Txn) {
-	txn.DropPrefix(server.Numbered(checkpoint.SpaceCatalog, int64(o.ID)))
-	for _, id := range append(o.storeIDs(), o.ID) {
-		txn.DropPrefix(id.Prefix())
-	}
-}
-
-func (o *Object) storeIDs() (ids []checkpoint.ID) {
-	if o.View != nil {
+		d.Partitions = o.View.Partitions
 		for _, store := range o.View.Stores {
-			ids = append(ids, store.ID)
+			d.Stores = append(d.Stores, store.ID)
 		}
+	}
+	return d
+}
+
+// ownedIDs returns every ID that the object keeps data under.
+func (o *Object) ownedIDs() []checkpoint.ID {
+	ids := append(o.stored().Stores, o.ID)
+	for _, index := range o.Indexes {
+		ids = append(ids, index.ID)
 	}
 	return ids
 }
 
+// Edit is one statement's change to the catalog.
+type Edit struct {
+	// Put has new objects, and new versions of those that exist.
+	Put, Drop []*Object
+}
+
+// Store writes an edit's definitions, and removes the data of what it drops.
+func (c *Catalog) Store(txn *checkpoint.Txn, edit *Edit) (err error) {
+	var erased []checkpoint.ID
+	for _, object := range edit.Drop {
+		txn.DropPrefix(server.Numbered(checkpoint.SpaceCatalog, int64(object.ID)))
+		erased = append(erased, object.ownedIDs()...)
+	}
+	for _, object := range edit.Put {
+		if old := c.ByID(object.ID); old != nil {
+			erased = append(erased, slices.DeleteFunc(old.ownedIDs(), func(id checkpoint.ID) bool { return slices.Contains(object.ownedIDs(), id) })...)
+		}
+		err = errors.Join(err, txn.SetRecord(server.Numbered(checkpoint.SpaceCatalog, int64(object.ID)), object.stored()))
+	}
+	for _, id := range erased {
+		txn.DropPrefix(id.Prefix())
+	}
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return errors.Join(err, txn.SetRecord(server.Key(checkpoint.SpaceNextID), c.nextID))
+}
+
 // Load binds every stored definition.
 func Load(snapshot *checkpoint.Snapshot, environment connectors.Environment) (*Catalog, error) {
-	c := &Catalog{environment: environment, byName: map[string]*Object{}, nextID: server + 1}
+	c := &Catalog{environment: environment, byID: map[checkpoint.ID]*Object{}, byName: map[qualified]*Object{}, nextID: server + 1}
 	next, err := checkpoint.GetRecord[checkpoint.ID](snapshot, server.Key(checkpoint.SpaceNextID))
 	if err != nil || next == nil {
 		return c, err
@@ -108,31 +121,37 @@ func Load(snapshot *checkpoint.Snapshot, environment connectors.Environment) (*C
 	c.nextID = *next
 	prefix := server.Key(checkpoint.SpaceCatalog)
 	return c, checkpoint.EachRecord(snapshot, prefix, checkpoint.PrefixEnd(prefix), func(key []byte, stored *definition) (bool, error) {
-		if err := c.restore(checkpoint.ID(checkpoint.NumberOf(key)), stored); err != nil {
+		object, err := c.restore(checkpoint.ID(checkpoint.NumberOf(key)), *stored)
+		if err != nil {
 			return false, fmt.Errorf("cannot open the stored definition %q: %w", stored.SQL, err)
 		}
+		c.Apply(&Edit{Put: []*Object{object}})
 		return true, nil
 	})
 }
 
-func (c *Catalog) restore(id checkpoint.ID, stored *definition) error {
+func (c *Catalog) restore(id checkpoint.ID, stored definition) (*Object, error) {
 	statements, err := parser.Parse(stored.SQL)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	object, err := c.Bind(statements[0], Origin{Zone: stored.Zone, Created: stored.Created}, c)
+	object := c.newObject(stored)
+	object.ID, object.Indexes, object.definition.Alterations = id, stored.Indexes, nil
+	err = c.bind(object, statements[0], pinned{c, stored.Pins})
+	for i := 0; i < len(stored.Alterations) && err == nil; i++ {
+		object, err = object.altered(stored.Alterations[i])
+	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if layout := object.layout(); !slices.Equal(layout, stored.Layout) {
-		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "its data is stored as %q, but this streamdb would read it as %q", stored.Layout, layout)
+		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "its data is stored as %q, but this streamdb would read it as %q", stored.Layout, layout)
 	}
-	if object.ID = id; object.View != nil {
+	if object.View != nil {
 		object.View.Partitions = stored.Partitions
 		for i, store := range stored.Stores {
 			object.View.Stores[i].ID = store
 		}
 	}
-	c.Publish(object)
-	return nil
+	return object, nil
 }

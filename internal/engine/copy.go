@@ -14,6 +14,7 @@ import (
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
+	"github.com/streamdb/streamdb/state"
 )
 
 func (c *call) prepareCopy(statement *pg.CopyStmt) (*prepared, error) {
@@ -31,21 +32,20 @@ func (c *call) prepareCopy(statement *pg.CopyStmt) (*prepared, error) {
 }
 
 func (c *call) prepareCopyFrom(statement *pg.CopyStmt, options pgcopy.Options) (*prepared, error) {
-	stream, err := c.writableStream(statement.Relation)
+	target, err := c.findTarget(statement.Relation, true)
 	if err != nil {
 		return nil, err
 	}
-	targets, err := planner.CopyColumns(statement, stream.Stream.StreamPlan)
+	filled, err := planner.CopyColumns(statement, target.Base)
 	if err != nil {
 		return nil, err
 	}
-	columns := make([]types.Column, len(targets))
-	for i, target := range targets {
-		columns[i] = stream.Columns[target]
+	columns := make([]types.Column, len(filled))
+	for i, column := range filled {
+		columns[i] = target.Columns[column]
 	}
 	return &prepared{run: func() (string, error) {
-		write, err := c.writer(stream, "COPY "+stream.Name+", ")
-		if err != nil {
+		if err := c.checkWritable(); err != nil {
 			return "", err
 		}
 		input, err := c.openCopyInput(statement.Filename, len(columns), options.Binary)
@@ -53,13 +53,36 @@ func (c *call) prepareCopyFrom(statement *pg.CopyStmt, options pgcopy.Options) (
 			return "", err
 		}
 		defer func() { _ = input.Close() }()
-		var rows int64
-		err = pgcopy.Read(input, options, stream.Name, columns, c.Zone(), func(batch *vector.Batch) error {
-			rows += int64(batch.Len)
-			return errors.Join(write(withDefaults(stream, targets, batch)), c.ctx.Err())
-		})
+		read := func(add func(*vector.Batch) error) error {
+			return pgcopy.Read(input, options, target.Name, columns, c.Zone(), func(batch *vector.Batch) error {
+				batch, err := c.completeCopied(target, filled, batch)
+				if err == nil {
+					err = add(batch)
+				}
+				return errors.Join(err, c.ctx.Err())
+			})
+		}
+		rows, err := c.load(target, read)
 		return fmt.Sprint("COPY ", rows), err
 	}}, options.Check(columns)
+}
+
+// load adds complete rows that can be read only once. Those for a table are spooled, so that its
+// snapshot is not held while they arrive, and so that they can be added again after a conflict.
+func (c *call) load(target *catalog.Object, read func(add func(*vector.Batch) error) error) (rows int64, err error) {
+	if target.Stream == nil {
+		spool := state.NewSpool(c.engine.db, c.engine.budget)
+		defer spool.Close()
+		if err := read(spool.Add); err != nil {
+			return 0, err
+		}
+		read = func(add func(*vector.Batch) error) error { return spool.Batches(types.Of(target.Columns), add) }
+	}
+	w, err := c.write(target, &planner.Write{}, func(w *writer) error { return read(w.add) })
+	if err != nil {
+		return 0, err
+	}
+	return w.count, nil
 }
 
 func (c *call) openCopyInput(path string, columns int, binary bool) (io.ReadCloser, error) {
@@ -70,22 +93,25 @@ func (c *call) openCopyInput(path string, columns int, binary bool) (io.ReadClos
 	return file.Open(c.engine.files, path)
 }
 
-// withDefaults spreads a batch's columns to the targets, and fills the stream's other columns.
-func withDefaults(stream *catalog.Object, targets []int, batch *vector.Batch) *vector.Batch {
-	columns := make([]*vector.Vector, len(stream.Columns))
-	for i, target := range targets {
-		columns[target] = batch.Columns[i]
+// completeCopied spreads a batch's columns to those that it fills, and computes the target's others.
+func (c *call) completeCopied(target *catalog.Object, filled []int, batch *vector.Batch) (*vector.Batch, error) {
+	columns := make([]*vector.Vector, len(target.Columns))
+	for i, column := range filled {
+		columns[column] = batch.Columns[i]
 	}
-	for i, fallback := range stream.Stream.Defaults {
-		switch {
-		case columns[i] != nil:
-		case fallback != nil:
-			columns[i], _ = fallback.Eval(batch) // A constant cannot fail.
-		default:
-			columns[i] = vector.OfNulls(stream.Columns[i].Type, batch.Len)
+	for i := range columns {
+		if columns[i] != nil {
+			continue
+		}
+		fallback, err := target.Base.Default(c.env, i)
+		if err != nil {
+			return nil, err
+		}
+		if columns[i], err = evaluate(fallback, batch); err != nil {
+			return nil, err
 		}
 	}
-	return batch.WithColumns(columns)
+	return complete(target, batch.WithColumns(columns), "COPY "+target.Name+", ")
 }
 
 func (c *call) prepareCopyTo(statement *pg.CopyStmt, options pgcopy.Options) (*prepared, error) {
@@ -98,7 +124,7 @@ func (c *call) prepareCopyTo(statement *pg.CopyStmt, options pgcopy.Options) (*p
 	} else if source == nil {
 		return nil, sqlerr.Unsupported("COPY of a statement other than a query")
 	}
-	plan, err := planner.Query(c.env, relations{c.engine}, source)
+	plan, err := planner.Query(c.env, c.relations(), source)
 	if err != nil {
 		return nil, err
 	}

@@ -36,8 +36,10 @@ type Options struct {
 	Memory, HistorySize int64
 	// ReadOnly runs no batch and changes no byte.
 	ReadOnly bool
-	Clock    clock.Clock
-	Logger   *slog.Logger
+	// ResumeFailed has the views that had failed tried again.
+	ResumeFailed bool
+	Clock        clock.Clock
+	Logger       *slog.Logger
 	// Version is streamdb's own, for version().
 	Version string
 }
@@ -56,10 +58,7 @@ type Engine struct {
 	budget    *state.Budget
 	catalog   *catalog.Catalog
 	scheduler *pipeline.Scheduler
-	inspector *inspect.Inspector
 
-	// definitions is a lock, which a context can give up waiting for, on changes to the catalog.
-	definitions chan struct{}
 	// skipped counts the rows that one-shot queries have set aside.
 	skipped atomic.Int64
 }
@@ -68,7 +67,7 @@ type Engine struct {
 func Open(options Options) (*Engine, error) {
 	options.setDefaults()
 	// Storage takes up to half of the memory. Of the rest, half is left for the rows in flight and garbage.
-	e := &Engine{options: options, budget: state.NewBudget(options.Memory / 4), definitions: make(chan struct{}, 1)}
+	e := &Engine{options: options, budget: state.NewBudget(options.Memory / 4)}
 	if err := e.open(); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
@@ -88,9 +87,10 @@ func (e *Engine) open() (err error) {
 	if e.catalog, err = catalog.Load(snapshot, connectors.Environment{Files: e.files, Clock: o.Clock}); err != nil {
 		return err
 	}
-	e.scheduler, err = pipeline.Start(e.db, e.catalog.Objects(),
-		pipeline.Options{Budget: e.budget, HistorySize: o.HistorySize, ReadOnly: o.ReadOnly, Clock: o.Clock, Logger: o.Logger})
-	e.inspector = &inspect.Inspector{DB: e.db, Catalog: e.catalog, Scheduler: e.scheduler}
+	e.scheduler, err = pipeline.Start(e.db, e.catalog, pipeline.Options{
+		Budget: e.budget, HistorySize: o.HistorySize, ReadOnly: o.ReadOnly, ResumeFailed: o.ResumeFailed, Clock: o.Clock, Logger: o.Logger,
+	})
+	e.catalog.System = &inspect.Inspector{DB: e.db, Catalog: e.catalog, Scheduler: e.scheduler}
 	return err
 }
 

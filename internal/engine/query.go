@@ -1,12 +1,13 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 
 	pg "github.com/sqlc-dev/oliphant"
 
 	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/connectors"
 	"github.com/streamdb/streamdb/internal/catalog"
 	"github.com/streamdb/streamdb/internal/feed"
 	"github.com/streamdb/streamdb/internal/inspect"
@@ -14,13 +15,12 @@ import (
 	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/planner"
 	"github.com/streamdb/streamdb/sql/sqlerr"
-	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
 	"github.com/streamdb/streamdb/state"
 )
 
 func (c *call) prepareSelect(statement *pg.SelectStmt) (*prepared, error) {
-	plan, err := planner.Query(c.env, relations{c.engine}, statement)
+	plan, err := planner.Query(c.env, c.relations(), statement)
 	if err != nil {
 		return nil, err
 	}
@@ -34,35 +34,39 @@ func (c *call) prepareSelect(statement *pg.SelectStmt) (*prepared, error) {
 	}}, nil
 }
 
-// query is one run of a one-shot plan. Its operators' state lives in a transaction that is never committed.
+// query is one run of a one-shot plan.
 type query struct {
 	*call
+	plan     *planner.Plan
 	snapshot *checkpoint.Snapshot
 	writes   *writeSet
-	scratch  *checkpoint.Txn
-	lastID   checkpoint.ID
-	graph    *operators.Graph
 	dropped  operators.Dropped
+	// marks has, for each connector, the input that all the query's scans of it read, and ownRows
+	// what the transaction had written to each stream when the query began.
+	marks   map[checkpoint.ID]connectors.Mark
+	ownRows map[checkpoint.ID]state.Segments
 }
 
 // query runs a plan, gives its rows to emit, and returns how many there were.
 func (c *call) query(plan *planner.Plan, emit func(*vector.Batch) error) (rows int64, err error) {
-	q := &query{call: c, snapshot: c.snapshot(), writes: c.txn.writes.retain(), scratch: c.engine.db.Begin(nil)}
+	objects := storedInputs(plan)
+	if err := c.awaitViews(objects); err != nil {
+		return 0, err
+	}
+	q := &query{
+		call: c, plan: plan, snapshot: c.snapshot(), writes: c.txn.writes.retain(),
+		marks: map[checkpoint.ID]connectors.Mark{}, ownRows: map[checkpoint.ID]state.Segments{},
+	}
 	defer q.snapshot.Close()
 	defer q.writes.release()
-	defer q.scratch.Close()
-	resources := operators.Resources{Budget: c.engine.budget, NewSorter: func(columns []types.Type, keep int64) *state.Sorter {
-		return state.NewSorter(q.scratch, q.nextID(), columns, keep, c.engine.budget)
-	}}
-	for _, declared := range operators.Stores(plan.Root) {
-		store := state.Open(q.nextID(), declared.Schema, state.EmptyStats(state.DefaultPartitions()), c.engine.budget)
-		defer store.Close()
-		store.Begin(q.scratch, state.NoHistory)
-		resources.Stores = append(resources.Stores, store)
+	for _, object := range objects {
+		if own := q.writes.find(object.ID); own != nil && own.Rows != nil {
+			q.ownRows[object.ID] = own.Rows.Segments()
+		}
 	}
-	q.graph = operators.NewGraph(plan.Root, resources)
-	defer q.graph.Close()
-	q.graph.Begin(&operators.Step{Context: c.ctx, First: true, StopOnError: true, Dropped: &q.dropped, Output: func(round []*vector.Batch) error {
+	scratch := state.NewScratch(c.engine.db, c.engine.budget)
+	defer scratch.Close()
+	err = operators.RunQuery(c.ctx, plan.Root, scratch, q.read, func(round []*vector.Batch) error {
 		for _, batch := range round {
 			rows += int64(batch.Len)
 			if err := emit(batch); err != nil {
@@ -70,31 +74,62 @@ func (c *call) query(plan *planner.Plan, emit func(*vector.Batch) error) (rows i
 			}
 		}
 		return nil
-	}})
-	for i, input := range plan.Inputs {
-		if err := q.read(i, input); err != nil && !errors.Is(err, operators.ErrEnough) {
-			return 0, err
+	}, &q.dropped)
+	if rejected := q.dropped.Rejected; err == nil && rejected.Count > 0 {
+		c.engine.skipped.Add(rejected.Count)
+		c.notice(sqlerr.SeverityWarning, pipeline.Rejected.Warning("in this query", rejected.Count, pipeline.FailureOf(rejected.Rows[0].Err())))
+	}
+	return rows, err
+}
+
+func storedInputs(plan *planner.Plan) (objects []*catalog.Object) {
+	for _, input := range plan.Inputs {
+		if object, stored := input.Relation.Source.(*catalog.Object); stored && !slices.Contains(objects, object) {
+			objects = append(objects, object)
 		}
 	}
-	if _, err := q.graph.Finish(nil); err != nil {
-		return 0, err
+	return objects
+}
+
+// awaitViews waits for the first result of views that are new, and tells why any view may lack rows
+// that its reader expects.
+func (c *call) awaitViews(objects []*catalog.Object) error {
+	for _, view := range objects {
+		if view.View == nil {
+			continue
+		}
+		stale, err := c.engine.scheduler.AwaitStart(c.ctx, view)
+		if err != nil {
+			return err
+		}
+		if stale != nil {
+			c.notice(sqlerr.SeverityWarning, stale)
+		}
+		if len(c.txn.writes.parts) > 0 && c.wroteBeneath(view) {
+			c.notice(sqlerr.SeverityNotice, sqlerr.New(sqlerr.SuccessfulCompletion,
+				"materialized view %q does not show this transaction's writes until it commits", view.QualifiedName()).
+				WithHint("Statements that are sent together are one transaction, unless COMMIT or FLUSH comes between them."))
+		}
 	}
-	q.warnOfRejected()
-	return rows, nil
+	return nil
 }
 
-func (q *query) nextID() checkpoint.ID {
-	q.lastID++
-	return q.lastID
+func (c *call) wroteBeneath(view *catalog.Object) bool {
+	var written []*catalog.Object
+	for _, part := range c.txn.writes.effective() {
+		written = append(written, part.Target)
+	}
+	return slices.ContainsFunc(c.engine.catalog.Dependants(written), func(dependant *catalog.Object) bool { return dependant.ID == view.ID })
 }
 
-func (q *query) read(scan int, input planner.Input) error {
+func (q *query) read(scan int, sink operators.Sink) error {
+	input := q.plan.Inputs[scan]
 	if object, stored := input.Relation.Source.(*catalog.Object); stored {
-		return q.readObject(scan, input, object)
+		return q.readObject(input, object, sink)
 	}
 	table, _ := input.Relation.Source.(inspect.Table)
-	rounds := operators.NewRounds(func(round []*vector.Batch) error { return q.graph.Push(scan, round) })
-	err := table(inspect.Scan{Context: q.ctx, Snapshot: q.snapshot, Bounds: input.Bounds, Emit: func(batch *vector.Batch) error {
+	rounds := operators.NewRounds(sink)
+	err := table(inspect.Scan{Context: q.ctx, Snapshot: q.snapshot, Bounds: input.Bounds, Zone: q.Zone(), Emit: func(batch *vector.Batch) error {
 		return rounds.Add(batch.Pick(input.Columns))
 	}})
 	if err != nil {
@@ -103,57 +138,52 @@ func (q *query) read(scan int, input planner.Input) error {
 	return rounds.Flush()
 }
 
-func (q *query) readObject(scan int, input planner.Input, object *catalog.Object) error {
-	progress, err := pipeline.ReadProgress(q.snapshot, object)
-	if err != nil {
-		return err
+func (q *query) readObject(input planner.Input, object *catalog.Object, sink operators.Sink) error {
+	if object.Connector() != nil {
+		return q.readSource(input, object, sink)
 	}
-	q.noteStaleness(object, progress)
-	reader := feed.NewReader(object, input.Columns, func(round *feed.Round) error {
+	reader := feed.NewReader(object, input.Columns, func(round *feed.Round) error { return sink(round.Pick(input.Columns)) })
+	own := q.writes.find(object.ID)
+	if own != nil {
+		if err := own.Check(object); err != nil {
+			return err
+		}
+		if own.Draft != nil {
+			return reader.Draft(own.Draft, feed.ChooseAccess(object, input.Bounds, own.Base.HasIndex))
+		}
+	}
+	progress, err := pipeline.ReadProgress(q.snapshot, object)
+	switch {
+	case err != nil:
+		return err
+	case object.View != nil && !progress.Started:
+		return pipeline.ErrNotPopulated(object).WithDetail("It had no result yet when this transaction began to read.")
+	case q.ownRows[object.ID] != nil:
+		return reader.Segments(state.Chain(state.LogSegments(q.snapshot, object.ID, 0, progress.LogEnd.Entry), q.ownRows[object.ID]), 0)
+	default:
+		return reader.Committed(q.snapshot, feed.ChooseAccess(object, input.Bounds, progress.HasIndex), progress.LogEnd.Entry)
+	}
+}
+
+func (q *query) readSource(input planner.Input, stream *catalog.Object, sink operators.Sink) error {
+	mark, again := q.marks[stream.ID]
+	if !again {
+		var err error
+		if mark, err = stream.Connector().Mark(q.ctx); err != nil {
+			return err
+		}
+		q.marks[stream.ID] = mark
+		_ = q.report(stream.Connector().Remarks(), nil)
+	}
+	return feed.NewReader(stream, input.Columns, func(round *feed.Round) error {
 		for _, row := range round.Rejected {
-			if object.Stream.StopOnError {
+			if stream.Stream.StopOnError {
 				return row.Err()
 			}
-			q.dropped.Rejected.Add(func() operators.DroppedRow { return row })
+			if !again {
+				q.dropped.Rejected.Add(func() operators.DroppedRow { return row })
+			}
 		}
-		return q.graph.Push(scan, round.Pick(input.Columns))
-	})
-	switch {
-	case object.Connector() != nil:
-		return reader.Source(q.ctx)
-	case !object.AppendOnly:
-		var conditions []state.Condition
-		for _, bound := range input.Bounds {
-			conditions = append(conditions, state.Condition{Key: bound.Column, Op: bound.Op, Value: bound.Value})
-		}
-		return reader.Result(q.snapshot, conditions)
-	}
-	segments := []state.Segments{state.LogSegments(q.snapshot, object.ID, 0, progress.LogEnd.Entry)}
-	if own := q.writes.find(object); own != nil {
-		segments = append(segments, own.Rows.Segments())
-	}
-	return reader.Segments(state.Chain(segments...), 0)
-}
-
-// noteStaleness tells the reader of a view why it may lack rows that they expect.
-func (q *query) noteStaleness(object *catalog.Object, progress *pipeline.Progress) {
-	if progress.Failure != nil {
-		q.notice(sqlerr.SeverityWarning, progress.Failure.Of(object.Name))
-	}
-	stream := object
-	for stream.View != nil {
-		stream = stream.View.Input
-	}
-	if stream != object && q.writes.find(stream) != nil {
-		q.notice(sqlerr.SeverityNotice, sqlerr.New(sqlerr.SuccessfulCompletion,
-			"materialized view %q does not show this transaction's writes until it commits", object.Name).
-			WithHint("Statements that are sent together are one transaction, unless COMMIT or FLUSH comes between them."))
-	}
-}
-
-func (q *query) warnOfRejected() {
-	if rejected := q.dropped.Rejected; rejected.Count > 0 {
-		q.engine.skipped.Add(rejected.Count)
-		q.notice(sqlerr.SeverityWarning, pipeline.Rejected.Warning("in this query", rejected.Count, pipeline.FailureOf(rejected.Rows[0].Err())))
-	}
+		return sink(round.Pick(input.Columns))
+	}).Source(q.ctx, mark)
 }

@@ -1,28 +1,45 @@
 package engine
 
 import (
-	"github.com/streamdb/streamdb/internal/inspect"
+	"github.com/streamdb/streamdb/internal/catalog"
+	"github.com/streamdb/streamdb/internal/pipeline"
 	"github.com/streamdb/streamdb/planner"
-	"github.com/streamdb/streamdb/planner/scalar"
+	"github.com/streamdb/streamdb/sql/parser"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 )
 
-// relations is the planner.Catalog of all that a statement can name.
-type relations struct{ *Engine }
+func (c *call) resolver() catalog.Resolver { return c.engine.catalog.Resolver(c.env) }
 
-func (r relations) Relation(schema, name string) (*planner.Relation, error) {
-	if schema == inspect.SystemSchema {
-		return r.inspector.SystemView(name)
-	}
-	if schema == "pg_catalog" || schema == "information_schema" {
-		return nil, sqlerr.Unsupported("the catalog %s.%s", schema, name).WithHint("sys.views lists the materialized views.")
-	}
-	return r.catalog.Relation(schema, name)
+// sized is the planner.Catalog of a one-shot statement, whose join order follows the relations' sizes.
+type sized struct {
+	catalog.Resolver
+	scheduler *pipeline.Scheduler
 }
 
-func (r relations) Function(env *scalar.Env, name string, args []planner.Argument) (*planner.Relation, error) {
-	if name == seriesFunction {
-		return generateSeries(env, args)
+func (c *call) relations() planner.Catalog { return sized{c.resolver(), c.engine.scheduler} }
+
+func (s sized) Relation(schema, name string) (*planner.Relation, error) {
+	relation, err := s.Resolver.Relation(schema, name)
+	if err != nil {
+		return nil, err
 	}
-	return r.inspector.Function(env, name, args)
+	if object, stored := relation.Source.(*catalog.Object); stored {
+		estimated := *relation
+		estimated.Rows, relation = s.scheduler.Rows(object), &estimated
+	}
+	return relation, nil
+}
+
+// find returns the object of the given kind that a statement names.
+func (c *call) find(kind catalog.Kind, name parser.Name) (*catalog.Object, error) {
+	found, err := c.resolver().FindKind(kind, name.Schema, name.Name)
+	return found.Object, at(name, err)
+}
+
+// at points an error, if any, at a name.
+func at(name parser.Name, err error) error {
+	if err == nil {
+		return nil
+	}
+	return sqlerr.From(err).At(name.Location)
 }

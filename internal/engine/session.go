@@ -10,6 +10,7 @@ import (
 
 	"github.com/streamdb/streamdb/internal/parallel"
 	"github.com/streamdb/streamdb/internal/settings"
+	"github.com/streamdb/streamdb/planner"
 	"github.com/streamdb/streamdb/planner/scalar"
 	"github.com/streamdb/streamdb/sql/parser"
 	"github.com/streamdb/streamdb/sql/sqlerr"
@@ -62,6 +63,8 @@ type call struct {
 	client    Client
 	statement *parser.Statement
 	env       *scalar.Env
+	// commits says that the statement is the last of an implicit transaction.
+	commits bool
 }
 
 // prepared is a statement that has been bound, and has done nothing yet.
@@ -73,15 +76,18 @@ type prepared struct {
 }
 
 func (s *Session) newCall(ctx context.Context, statement *parser.Statement, client Client) *call {
-	started := s.engine.now()
+	now := s.engine.now()
+	started := now
 	if s.txn != nil {
 		started = s.txn.started
 	}
 	version, _ := s.settings.Lookup("server_version")
-	return &call{Session: s, ctx: ctx, client: client, statement: statement, env: &scalar.Env{
-		Zone: s.Zone(), Now: started, Setting: s.settings.Lookup, User: s.settings.User(), Database: s.settings.Database(),
+	c := &call{Session: s, ctx: ctx, client: client, statement: statement, env: &scalar.Env{
+		Zone: s.Zone(), Now: started, Statement: now, Setting: s.settings.Lookup, User: s.settings.User(), Database: s.settings.Database(),
 		Version: "PostgreSQL " + version + " (streamdb " + s.engine.options.Version + ")",
 	}}
+	c.env.Schema = c.resolver().CurrentSchema()
+	return c
 }
 
 // Describe returns a statement's parameter types and result columns, without running it.
@@ -103,13 +109,28 @@ func (s *Session) Describe(statement *parser.Statement, declared []types.Type) (
 
 // Execute runs a statement, and returns its command tag. After an error the caller calls Abort.
 func (s *Session) Execute(ctx context.Context, statement *parser.Statement, parameters []*vector.Vector, client Client) (tag string, err error) {
-	s.transaction()
+	return s.execute(ctx, statement, parameters, client, false)
+}
+
+// ExecuteLast is Execute for a statement that Sync is known to follow. A write then commits before
+// it reports, and if it is alone in its transaction, it runs again when another commits first.
+func (s *Session) ExecuteLast(ctx context.Context, statement *parser.Statement, parameters []*vector.Vector, client Client) (tag string, err error) {
+	return s.execute(ctx, statement, parameters, client, true)
+}
+
+func (s *Session) execute(ctx context.Context, statement *parser.Statement, parameters []*vector.Vector, client Client, last bool) (tag string, err error) {
+	txn := s.transaction()
+	txn.statements++
 	err = s.limited(ctx, func(ctx context.Context) error {
 		c := s.newCall(ctx, statement, client)
-		c.env.Parameters = parameters
+		c.env.Parameters, c.commits = parameters, last && s.status == Idle
 		p, err := c.prepare()
 		if err == nil {
 			tag, err = p.run()
+		}
+		if err != nil && txn.committedEarly {
+			c.notice(sqlerr.SeverityWarning, sqlerr.New(sqlerr.Warning, "some earlier writes of this query are committed, and are not rolled back").
+				WithDetail("DDL, FLUSH, REFRESH and ADVANCE WATERMARK commit the writes that come before them."))
 		}
 		return err
 	})
@@ -161,17 +182,14 @@ func (c *call) prepare() (*prepared, error) {
 	if c.status == FailedTransaction && !endsTransaction(node.GetTransactionStmt()) {
 		return nil, errAborted
 	}
+	if plan := c.definitionPlanner(); plan != nil {
+		return c.prepareDefinition(plan)
+	}
 	switch statement := c.statement.Node.(type) {
-	case *parser.CreateStream:
-		return c.definition(func() error { return c.create(statement.Name, statement.IfNotExists, false) })
-	case *parser.CreateView:
-		return c.definition(func() error { return c.create(statement.Name, statement.IfNotExists, !statement.NoData) })
-	case *parser.Drop:
-		return c.definition(func() error { return c.drop(statement) })
 	case *parser.AlterView:
-		return c.definition(func() error { return c.alterView(statement) })
+		return c.prepareAlterView(statement)
 	case *parser.RefreshView:
-		return c.immediate(func() error { return c.refresh(statement) })
+		return c.prepareRefresh(statement)
 	case *parser.Flush:
 		return c.immediate(func() error { return c.report(c.engine.scheduler.Flush(c.ctx)) })
 	case *parser.AdvanceWatermark:
@@ -183,7 +201,13 @@ func (c *call) prepare() (*prepared, error) {
 	case *pg.Node_SelectStmt:
 		return c.prepareSelect(statement.SelectStmt)
 	case *pg.Node_InsertStmt:
-		return c.prepareInsert(statement.InsertStmt)
+		return prepareWrite(c, statement.InsertStmt, planner.Insert)
+	case *pg.Node_UpdateStmt:
+		return prepareWrite(c, statement.UpdateStmt, planner.Update)
+	case *pg.Node_DeleteStmt:
+		return prepareWrite(c, statement.DeleteStmt, planner.Delete)
+	case *pg.Node_TruncateStmt:
+		return c.prepareTruncate(statement.TruncateStmt)
 	case *pg.Node_CopyStmt:
 		return c.prepareCopy(statement.CopyStmt)
 	case *pg.Node_TransactionStmt:

@@ -3,8 +3,6 @@ package engine
 import (
 	"slices"
 
-	pg "github.com/sqlc-dev/oliphant"
-
 	"github.com/streamdb/streamdb/checkpoint"
 	"github.com/streamdb/streamdb/internal/catalog"
 	"github.com/streamdb/streamdb/internal/pipeline"
@@ -13,21 +11,24 @@ import (
 	"github.com/streamdb/streamdb/state"
 )
 
-// transaction is what a session has read and written since it last committed. Streams only grow,
-// so transactions never conflict.
+// transaction is what a session has read and written since it last committed.
 type transaction struct {
 	started int64
-	// snapshot is what a transaction that BEGIN started reads. It is nil until the first read.
+	// statements counts those that have begun.
+	statements int64
+	// snapshot is what the transaction reads, from its first read after BEGIN or its first write to
+	// a table. Until then it is nil, and each statement reads the last commit.
 	snapshot *checkpoint.Snapshot
 	writes   *writeSet
-	// changedCatalog says that a statement has taken effect that a ROLLBACK cannot undo.
-	changedCatalog bool
+	// changedCatalog and committedEarly say that something has taken effect that ROLLBACK cannot undo.
+	changedCatalog, committedEarly bool
 }
 
-// writeSet is a transaction's appends. A suspended query may read them after the transaction has ended.
+// writeSet is a transaction's writes. A suspended query may read them after the transaction has ended.
 type writeSet struct {
-	appends []*pipeline.Append
-	dropped []*catalog.Object
+	parts []*pipeline.Write
+	// dropped are targets that the transaction has gone on to drop.
+	dropped []checkpoint.ID
 	users   int
 }
 
@@ -37,22 +38,34 @@ func (w *writeSet) retain() *writeSet {
 }
 
 func (w *writeSet) release() {
-	if w.users--; w.users == 0 {
-		for _, a := range w.appends {
-			a.Rows.Close()
+	if w.users--; w.users > 0 {
+		return
+	}
+	for _, part := range w.parts {
+		if part.Draft != nil {
+			part.Draft.Close()
+		} else {
+			part.Rows.Close()
 		}
 	}
 }
 
-func (w *writeSet) find(stream *catalog.Object) *pipeline.Append {
-	if i := slices.IndexFunc(w.appends, func(a *pipeline.Append) bool { return a.Stream == stream }); i >= 0 {
-		return w.appends[i]
+func (w *writeSet) find(target checkpoint.ID) *pipeline.Write {
+	if i := slices.IndexFunc(w.parts, func(part *pipeline.Write) bool { return part.Target.ID == target }); i >= 0 {
+		return w.parts[i]
 	}
 	return nil
 }
 
-// forget leaves out of the commit what was written to streams that the transaction has dropped.
-func (w *writeSet) forget(dropped []*catalog.Object) { w.dropped = append(w.dropped, dropped...) }
+// effective returns the parts that change something.
+func (w *writeSet) effective() []*pipeline.Write {
+	return slices.DeleteFunc(slices.Clone(w.parts), func(part *pipeline.Write) bool {
+		if part.Draft != nil {
+			return part.Draft.Written() == 0 || slices.Contains(w.dropped, part.Target.ID)
+		}
+		return part.Rows.Rows() == 0 && part.Advance == types.MinusInfinity || slices.Contains(w.dropped, part.Target.ID)
+	})
+}
 
 func (s *Session) transaction() *transaction {
 	if s.txn == nil {
@@ -77,15 +90,20 @@ func (t *transaction) forgetSnapshot() {
 	}
 }
 
-// snapshot returns the commit that the statement reads. The caller closes it.
-func (s *Session) snapshot() *checkpoint.Snapshot {
-	if s.status == Idle {
-		return s.engine.db.Snapshot()
-	}
+// fixSnapshot returns the commit that the rest of the transaction reads.
+func (s *Session) fixSnapshot() *checkpoint.Snapshot {
 	if s.txn.snapshot == nil {
 		s.txn.snapshot = s.engine.db.Snapshot()
 	}
-	return s.txn.snapshot.Retain()
+	return s.txn.snapshot
+}
+
+// snapshot returns the commit that the statement reads. The caller closes it.
+func (s *Session) snapshot() *checkpoint.Snapshot {
+	if s.status == Idle && s.txn.snapshot == nil {
+		return s.engine.db.Snapshot()
+	}
+	return s.fixSnapshot().Retain()
 }
 
 func (c *call) checkWritable() error {
@@ -99,32 +117,51 @@ func (c *call) checkWritable() error {
 	}
 }
 
-// appendTo returns the transaction's append to a stream.
-func (c *call) appendTo(stream *catalog.Object) (*pipeline.Append, error) {
+// writeTo returns the transaction's write to a stream or table.
+func (c *call) writeTo(target *catalog.Object) (*pipeline.Write, error) {
 	if err := c.checkWritable(); err != nil {
 		return nil, err
 	}
 	writes := c.txn.writes
-	a := writes.find(stream)
-	if a == nil {
-		a = &pipeline.Append{Stream: stream, Rows: state.NewSpool(c.engine.db, c.engine.budget), Advance: types.MinusInfinity}
-		writes.appends = append(writes.appends, a)
+	if part := writes.find(target.ID); part != nil {
+		return part, part.Check(target)
 	}
-	return a, nil
+	part := &pipeline.Write{Target: target, Advance: types.MinusInfinity}
+	if target.Stream != nil {
+		part.Rows = state.NewSpool(c.engine.db, c.engine.budget)
+	} else {
+		var err error
+		if part.Base, err = pipeline.ReadProgress(c.fixSnapshot(), target); err != nil {
+			return nil, err
+		}
+		part.Draft = state.NewDraft(c.engine.db, c.fixSnapshot(), target.ID, target.Shape())
+	}
+	writes.parts = append(writes.parts, part)
+	return part, nil
 }
 
-// commitWrites makes the writes so far durable. The transaction goes on without them.
+// commitWrites makes the writes so far durable, or fails and discards them. The transaction goes on
+// without them, and from a new snapshot.
 func (c *call) commitWrites() error {
 	writes := c.txn.writes
 	c.txn.writes = new(writeSet).retain()
 	defer writes.release()
-	appends := slices.DeleteFunc(slices.Clone(writes.appends), func(a *pipeline.Append) bool {
-		return a.Rows.Rows() == 0 && a.Advance == types.MinusInfinity || slices.Contains(writes.dropped, a.Stream)
-	})
-	if len(appends) == 0 {
+	c.txn.forgetSnapshot()
+	if parts := writes.effective(); len(parts) > 0 {
+		return c.report(c.engine.scheduler.Commit(c.ctx, parts))
+	}
+	return nil
+}
+
+// commitEarly puts the writes of an implicit transaction before a statement that takes effect at once.
+func (c *call) commitEarly() error {
+	if c.status != Idle {
 		return nil
 	}
-	return c.report(c.engine.scheduler.Commit(c.ctx, appends))
+	wrote := len(c.txn.writes.effective()) > 0
+	err := c.commitWrites()
+	c.txn.committedEarly = c.txn.committedEarly || wrote && err == nil
+	return err
 }
 
 func (c *call) commit() error {
@@ -133,13 +170,12 @@ func (c *call) commit() error {
 	return err
 }
 
-// immediate prepares a statement that takes effect at once. Outside BEGIN, the writes before it are
-// committed first, so that it comes after them. Inside, later reads see its effect.
+// immediate prepares a statement that takes effect at once. Later reads see its effect.
 func (c *call) immediate(run func() error) (*prepared, error) {
 	return &prepared{run: func() (string, error) {
 		err := c.checkWritable()
-		if err == nil && c.status == Idle {
-			err = c.commitWrites()
+		if err == nil {
+			err = c.commitEarly()
 		}
 		if err == nil {
 			err = run()
@@ -147,39 +183,4 @@ func (c *call) immediate(run func() error) (*prepared, error) {
 		}
 		return c.statement.Command(), err
 	}}, nil
-}
-
-func endsTransaction(statement *pg.TransactionStmt) bool {
-	return statement.GetKind() == pg.TransactionStmtKind_TRANS_STMT_COMMIT || statement.GetKind() == pg.TransactionStmtKind_TRANS_STMT_ROLLBACK
-}
-
-func (c *call) controlTransaction(statement *pg.TransactionStmt) (tag string, err error) {
-	switch {
-	case statement.Chain:
-		return "", sqlerr.Unsupported("AND CHAIN")
-	case statement.Kind == pg.TransactionStmtKind_TRANS_STMT_BEGIN, statement.Kind == pg.TransactionStmtKind_TRANS_STMT_START:
-		if c.status != Idle {
-			c.notice(sqlerr.SeverityWarning, sqlerr.New(sqlerr.ActiveSQLTransaction, "there is already a transaction in progress"))
-		} else {
-			c.txn.changedCatalog = false
-		}
-		if err := c.settings.SetTransaction(statement.Options); err != nil {
-			return "", err
-		}
-		c.status = InTransaction
-		return c.statement.Command(), nil
-	case !endsTransaction(statement):
-		return "", sqlerr.Unsupported("%s", c.statement.Command())
-	case c.status == Idle:
-		c.notice(sqlerr.SeverityWarning, sqlerr.New(sqlerr.NoActiveSQLTransaction, "there is no transaction in progress"))
-	}
-	if statement.Kind == pg.TransactionStmtKind_TRANS_STMT_COMMIT && c.status != FailedTransaction {
-		return "COMMIT", c.commit()
-	}
-	if c.txn.changedCatalog {
-		c.notice(sqlerr.SeverityWarning, sqlerr.New(sqlerr.Warning, "the transaction's CREATE, ALTER and DROP statements are not rolled back").
-			WithDetail("They take effect at once."))
-	}
-	c.endTransaction(false)
-	return "ROLLBACK", nil
 }

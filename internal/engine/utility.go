@@ -26,21 +26,7 @@ func (c *call) prepareUtility(node *pg.Node) (*prepared, error) {
 		}
 		return &prepared{run: func() (string, error) { return command, nil }}, nil
 	}
-	refusal := sqlerr.Unsupported("%s", command).At(int32(c.statement.Offset))
-	if hint, ok := refusalHints[command]; ok {
-		refusal = refusal.WithHint("%s", hint)
-	}
-	return nil, refusal
-}
-
-var refusalHints = map[string]string{
-	"CREATE TABLE": "CREATE STREAM makes a relation that takes INSERT and COPY.",
-	"CREATE VIEW":  "Use CREATE MATERIALIZED VIEW.",
-	"DROP TABLE":   "Use DROP STREAM.",
-	"DROP VIEW":    "Use DROP MATERIALIZED VIEW.",
-	"UPDATE":       "Streams are append-only.",
-	"DELETE":       "Streams are append-only.",
-	"TRUNCATE":     "Streams are append-only.",
+	return nil, sqlerr.Unsupported("%s", command).At(int32(c.statement.Offset))
 }
 
 func (c *call) discardAll() (string, error) {

@@ -8,10 +8,10 @@ import (
 	"github.com/streamdb/streamdb/sql/vector"
 )
 
-// Complete computes the generated columns of rows that enter a stream, and checks NOT NULL.
+// Complete computes the generated columns of rows that enter a stream or table, and checks NOT NULL.
 // It returns all the rows, and which of them failed.
 func Complete(object *catalog.Object, batch *vector.Batch) (*vector.Batch, *vector.Failures) {
-	stream, failures := object.Stream, new(vector.Failures)
+	stream, failures := object.Base, new(vector.Failures)
 	if batch.Len == 0 {
 		return batch, failures
 	}

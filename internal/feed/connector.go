@@ -33,7 +33,7 @@ func (r *Reader) Extent(ctx context.Context, extent connectors.Extent) (progress
 // neededFields says which of the connector's columns to decode. Those that Complete looks at are
 // always among them, so that whether a row is rejected does not depend on who reads it.
 func (r *Reader) neededFields() (fields []bool) {
-	stream, needed := r.object.Stream, slices.Clone(r.needed)
+	stream, needed := r.object.Base, slices.Clone(r.needed)
 	for _, generated := range stream.Generated {
 		if generated != nil {
 			need(needed, generated)
@@ -93,7 +93,7 @@ func (r *Reader) decode(chunk connectors.Chunk) piece {
 		rejected = append(rejected, operators.DroppedRow{Position: row.Position, Data: row.Data, Reason: row.Err})
 	}
 	columns, fields := make([]*vector.Vector, len(r.object.Columns)), decoded.Columns
-	for column, generated := range r.object.Stream.Generated {
+	for column, generated := range r.object.Base.Generated {
 		if generated == nil {
 			columns[column], fields = fields[0], fields[1:]
 		}
@@ -105,14 +105,9 @@ func (r *Reader) decode(chunk connectors.Chunk) piece {
 	return r.pieceOf(failures.Remove(batch), rejected)
 }
 
-// Source reads all that a stream's connector holds now.
-func (r *Reader) Source(ctx context.Context) error {
-	source := r.object.Connector()
-	mark, err := source.Mark(ctx)
-	if err != nil {
-		return err
-	}
-	for cursor := source.NewCursor(); ; {
+// Source reads all that a stream's connector holds up to a mark.
+func (r *Reader) Source(ctx context.Context, mark connectors.Mark) error {
+	for cursor := r.object.Connector().NewCursor(); ; {
 		extent, err := cursor.Plan(mark)
 		if extent == nil || err != nil {
 			return err

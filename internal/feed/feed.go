@@ -1,17 +1,15 @@
-// Package feed reads streams and views in rounds of batches, decoding on all cores.
+// Package feed reads streams, tables and views in rounds of batches, decoding on all cores.
 // Views and one-shot queries read through it alike.
 package feed
 
 import (
 	"slices"
 
-	"github.com/streamdb/streamdb/checkpoint"
 	"github.com/streamdb/streamdb/internal/catalog"
 	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/sql/expr"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
-	"github.com/streamdb/streamdb/state"
 )
 
 // Round is some rows of a relation. Its batches have the relation's columns, with nil for those
@@ -22,6 +20,8 @@ type Round struct {
 	Rejected []operators.DroppedRow
 	// Watermark is the greatest value of a stream's WATERMARK expression, if that was asked for.
 	Watermark int64
+	// Future counts the rows that were too far ahead of the clock to move it.
+	Future int64
 }
 
 // Pick returns the round's batches with only the given columns.
@@ -45,7 +45,7 @@ type Reader struct {
 
 // NewReader returns a reader that gives the listed columns to consume.
 func NewReader(object *catalog.Object, columns []int, consume func(*Round) error) *Reader {
-	r := &Reader{object: object, consume: consume, needed: make([]bool, len(object.Columns))}
+	r := &Reader{object: object, consume: consume, needed: make([]bool, len(object.Shape().Columns))}
 	for _, column := range columns {
 		r.needed[column] = true
 	}
@@ -54,10 +54,10 @@ func NewReader(object *catalog.Object, columns []int, consume func(*Round) error
 
 // WithWatermark has the rounds of a stream carry its watermark, at now in microseconds since 1970.
 func (r *Reader) WithWatermark(now int64) *Reader {
-	if stream := r.object.Stream; stream != nil && stream.Watermark != nil {
-		r.watermark, r.horizon = stream.Watermark, now+stream.MaxFutureSkew.Microseconds()
-		r.needed[stream.TimeColumn] = true
-		need(r.needed, stream.Watermark)
+	if base := r.object.Base; r.object.Stream != nil && base.Watermark != nil {
+		r.watermark, r.horizon = base.Watermark, now+r.object.Stream.MaxFutureSkew.Microseconds()
+		r.needed[base.TimeColumn] = true
+		need(r.needed, base.Watermark)
 	}
 	return r
 }
@@ -75,17 +75,22 @@ type piece struct {
 	batch     *vector.Batch
 	rejected  []operators.DroppedRow
 	watermark int64
+	future    int64
 }
 
 func (r *Reader) pieceOf(batch *vector.Batch, rejected []operators.DroppedRow) piece {
-	p := piece{batch, rejected, types.MinusInfinity}
+	p := piece{batch: batch, rejected: rejected, watermark: types.MinusInfinity}
 	if r.watermark == nil || batch.Len == 0 {
 		return p
 	}
 	marks, _ := r.watermark.Eval(batch) // A row that fails is NULL, and moves nothing.
-	times := batch.Columns[r.object.Stream.TimeColumn]
+	times := batch.Columns[r.object.Base.TimeColumn]
 	for row, mark := range marks.Ints[:batch.Len] {
-		if mark > p.watermark && times.Ints[row] <= r.horizon && !marks.IsNull(row) && !times.IsNull(row) {
+		switch {
+		case mark <= p.watermark || marks.IsNull(row) || times.IsNull(row):
+		case times.Ints[row] > r.horizon:
+			p.future++
+		default:
 			p.watermark = mark
 		}
 	}
@@ -95,27 +100,18 @@ func (r *Reader) pieceOf(batch *vector.Batch, rejected []operators.DroppedRow) p
 func (r *Reader) deliver(pieces []piece) error {
 	round := &Round{Watermark: types.MinusInfinity}
 	for _, p := range pieces {
-		round.Batches = append(round.Batches, p.batch)
+		round.Batches, round.Future = append(round.Batches, p.batch), round.Future+p.future
 		round.Rejected, round.Watermark = append(round.Rejected, p.rejected...), max(round.Watermark, p.watermark)
 	}
 	return r.consume(round)
 }
 
-// Result reads the rows of a view that is not append-only. It may skip those that fail a condition.
-func (r *Reader) Result(snapshot *checkpoint.Snapshot, conditions []state.Condition) error {
-	rounds := operators.NewRounds(func(batches []*vector.Batch) error { return r.consume(Of(r.object, 0, batches)) })
-	if err := r.object.ResultShape().Read(snapshot, r.object.ID, conditions, rounds.Add); err != nil {
-		return err
-	}
-	return rounds.Flush()
-}
-
-// Of makes a round of whole rows of a view, before which its log has rowsBefore rows.
-func Of(view *catalog.Object, rowsBefore int64, batches []*vector.Batch) *Round {
+// Of makes a round of whole rows of a table or view, before which its log has rowsBefore rows.
+func Of(object *catalog.Object, rowsBefore int64, batches []*vector.Batch) *Round {
 	round := &Round{Batches: slices.Clone(batches), Watermark: types.MinusInfinity}
 	for i, batch := range batches {
 		described := *batch
-		described.Origin = &storedOrigin{object: view, rowsBefore: rowsBefore, rows: batch}
+		described.Origin = &storedOrigin{object: object, rowsBefore: rowsBefore, rows: batch.WithColumns(batch.Columns[:len(object.Columns)])}
 		described.OriginRows, round.Batches[i] = nil, &described
 		rowsBefore += int64(batch.Len)
 	}

@@ -68,10 +68,18 @@ type storedOrigin struct {
 func (o *storedOrigin) decode(needed []bool) (*vector.Batch, error) {
 	batches, columns := make([]*vector.Batch, len(o.segments)), types.Of(o.object.Columns)
 	for i, segment := range o.segments {
-		var err error
-		if batches[i], err = rowcodec.DecodeSegment(segment, columns, needed); err != nil {
+		stored := min(rowcodec.SegmentColumns(segment), len(columns))
+		batch, err := rowcodec.DecodeSegment(segment, columns[:stored], needed)
+		if err != nil {
 			return nil, err
 		}
+		batch.Columns = append(batch.Columns, make([]*vector.Vector, len(columns)-stored)...)
+		for added := stored; added < len(columns); added++ {
+			if needed == nil || needed[added] {
+				batch.Columns[added] = o.object.Fill(added, batch.Len)
+			}
+		}
+		batches[i] = batch
 	}
 	return vector.Concat(batches), nil
 }
@@ -79,7 +87,7 @@ func (o *storedOrigin) decode(needed []bool) (*vector.Batch, error) {
 // Describe implements vector.Origin.
 func (o *storedOrigin) Describe(row int) (position, data string) {
 	if o.object.AppendOnly {
-		position = "row " + strconv.FormatInt(o.rowsBefore+int64(row)+1, 10)
+		position = "row " + strconv.FormatInt(o.rowsBefore+int64(row)+1, 10) + " of " + o.object.QualifiedName()
 	}
 	if o.rows == nil {
 		var err error

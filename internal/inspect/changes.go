@@ -7,6 +7,7 @@ import (
 	"github.com/streamdb/streamdb/internal/pipeline"
 	"github.com/streamdb/streamdb/planner"
 	"github.com/streamdb/streamdb/planner/scalar"
+	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
 	"github.com/streamdb/streamdb/state"
@@ -55,6 +56,11 @@ func (c *chosen) batchRange(scan Scan) (from, to int64, err error) {
 	for _, name := range []string{"from_batch", "to_batch"} {
 		if batch, given := c.args.integer(name); given && batch < history.First {
 			return 0, 0, c.errNotKept(name, history)
+		}
+	}
+	if from, given := c.args.integer("from_batch"); given {
+		if to, given := c.args.integer("to_batch"); given && to < from-1 {
+			return 0, 0, c.args.at("to_batch", sqlerr.New(sqlerr.InvalidParameterValue, "to_batch is %d, which is before from_batch, %d", to, from))
 		}
 	}
 	from, to = scan.within(0, history.First, history.Next-1)

@@ -22,16 +22,16 @@ type chosen struct {
 }
 
 // findView finds the view with exactly the given name, or else reads the name as SQL would.
-func (in *Inspector) findView(args arguments) (*catalog.Object, error) {
+func (in *Inspector) findView(env *scalar.Env, args arguments) (*catalog.Object, error) {
 	text, _ := args.text("view")
-	name := parser.Name{Name: text}
-	if in.Catalog.Lookup(text) == nil {
+	resolver, name := in.Catalog.Resolver(env), parser.Name{Name: text}
+	if _, err := resolver.Find("", text); err != nil {
 		if parsed, err := parser.ParseName(text); err == nil {
 			name = parsed
 		}
 	}
-	view, err := in.Catalog.FindView(name.Schema, name.Name)
-	return view, args.at("view", err)
+	view, err := resolver.FindKind(catalog.KindView, name.Schema, name.Name)
+	return view.Object, args.at("view", err)
 }
 
 func (in *Inspector) chooseStore(env *scalar.Env, args arguments) (*chosen, error) {
@@ -42,7 +42,7 @@ func (in *Inspector) chooseStore(env *scalar.Env, args arguments) (*chosen, erro
 		}
 		return nil, err
 	}
-	view, err := in.findView(args)
+	view, err := in.findView(env, args)
 	if err != nil {
 		return nil, err
 	}

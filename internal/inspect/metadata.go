@@ -18,10 +18,10 @@ var metadataColumns = []types.Column{
 }
 
 // stateMetadata is state_metadata(): a row for each store.
-func (in *Inspector) stateMetadata(_ *scalar.Env, args arguments) (*planner.Relation, error) {
+func (in *Inspector) stateMetadata(env *scalar.Env, args arguments) (*planner.Relation, error) {
 	views := in.Catalog.Objects()
 	if _, given := args["view"]; given {
-		view, err := in.findView(args)
+		view, err := in.findView(env, args)
 		if err != nil {
 			return nil, err
 		}
@@ -38,7 +38,7 @@ func (in *Inspector) stateMetadata(_ *scalar.Env, args arguments) (*planner.Rela
 			}
 			for i := 0; err == nil && i < len(view.View.Stores); i++ {
 				store, stats, history := view.View.Stores[i], progress.Stores[i], progress.History
-				err = add(view.Name, int64(store.OperatorID), store.OperatorName, store.Schema.Name, int64(len(stats.Partitions)),
+				err = add(view.QualifiedName(), int64(store.OperatorID), store.OperatorName, store.Schema.Name, int64(len(stats.Partitions)),
 					when(history.Next > 0, history.First), when(history.Next > 0, history.Next-1), stats.Total().Rows, stats.Total().Bytes,
 					catalog.ColumnList(store.Schema.Keys), catalog.ColumnList(store.Schema.Values), jsonObject(store.Schema.Properties))
 			}

@@ -1,18 +1,23 @@
 package inspect
 
 import (
+	"errors"
 	"slices"
+	"time"
 
+	"github.com/streamdb/streamdb/internal/catalog"
 	"github.com/streamdb/streamdb/internal/pipeline"
 	"github.com/streamdb/streamdb/planner"
+	"github.com/streamdb/streamdb/sql/datetime"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
 )
 
-// SystemSchema holds the system views.
-const SystemSchema = "sys"
-
 var (
+	objectColumns = []types.Column{
+		column("schema_name", types.Text), column("object_name", types.Text), column("kind", types.Text),
+		column("columns", types.Text), column("definition", types.Text),
+	}
 	viewColumns = []types.Column{
 		column("view_name", types.Text), column("status", types.Text), column("error", types.Text), column("blocked_by", types.Text),
 		column("trigger", types.Text), column("last_batch_id", types.Int8), column("epoch", types.Int8),
@@ -28,9 +33,13 @@ var (
 // laterViews belong to the language, but not to this version.
 var laterViews = []string{"batches", "metrics", "nodes", "partitions", "sinks", "sources", "storage"}
 
-// SystemView returns a relation of SystemSchema.
-func (in *Inspector) SystemView(name string) (*planner.Relation, error) {
+// Relation returns a relation of one of the system's schemas. It implements planner.Catalog.
+func (in *Inspector) Relation(schema, name string) (*planner.Relation, error) {
 	switch {
+	case schema != catalog.SystemSchema:
+		return nil, sqlerr.Unsupported("the catalog %s.%s", schema, name).WithHint("sys.objects lists the streams, tables and views, with their definitions.")
+	case name == "objects":
+		return listing(name, objectColumns, in.listObjects), nil
 	case name == "views":
 		return listing(name, viewColumns, in.listViews), nil
 	case name == "late_rows":
@@ -38,23 +47,47 @@ func (in *Inspector) SystemView(name string) (*planner.Relation, error) {
 	case name == "rejected_rows":
 		return listing(name, droppedColumns, in.droppedLister(pipeline.Rejected)), nil
 	case slices.Contains(laterViews, name):
-		return nil, sqlerr.Unsupported("%s.%s", SystemSchema, name)
+		return nil, sqlerr.Unsupported("%s.%s", schema, name)
 	default:
-		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", SystemSchema+"."+name).
-			WithHint("The system views are sys.views, sys.late_rows and sys.rejected_rows.")
+		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", schema+"."+name).
+			WithHint("The system views are sys.objects, sys.views, sys.late_rows and sys.rejected_rows.")
 	}
 }
 
-func (in *Inspector) listViews(_ Scan, add func(...any) error) error {
+func (in *Inspector) listObjects(_ Scan, add func(...any) error) (err error) {
+	for _, object := range in.Catalog.Objects() {
+		hasColumns := object.Kind != catalog.KindSchema
+		err = errors.Join(err, add(when(hasColumns, object.Schema), object.Name, string(object.Kind),
+			when(hasColumns, catalog.ColumnList(object.Columns[:len(object.Columns)-object.Hidden])), object.SQL()))
+		for _, index := range object.Indexes {
+			var columns []types.Column
+			for _, column := range index.Columns {
+				columns = append(columns, object.Columns[column])
+			}
+			err = errors.Join(err, add(object.Schema, index.Name, string(catalog.KindIndex), catalog.ColumnList(columns), "ON "+object.QualifiedName()))
+		}
+	}
+	return err
+}
+
+// listViews takes what is committed from the statement's snapshot, and the rest from the scheduler.
+func (in *Inspector) listViews(scan Scan, add func(...any) error) error {
 	for _, view := range in.Scheduler.Views() {
+		progress, err := pipeline.ReadProgress(scan.Snapshot, view.Object)
+		if err != nil && sqlerr.From(err).Code == sqlerr.UndefinedTable {
+			continue
+		}
+		if err != nil {
+			return err
+		}
 		var failure any
 		if view.Failure != nil {
 			failure = view.Failure.String()
 		}
-		watermark, hasWatermark := view.Watermark(view.View)
-		err := add(view.Name, view.Status, failure, when(view.BlockedBy != "", view.BlockedBy), "continuous",
-			when(view.History.Next > 0, view.History.Next-1), view.Epoch,
-			when(hasWatermark, watermark), when(hasWatermark, view.View.Input.Name), view.LagRows, view.Late.Count, view.Rejected.Count)
+		watermark, heldBy := in.watermark(view.Object, progress, scan.Zone)
+		err = add(view.QualifiedName(), view.Status, failure, when(view.BlockedBy != "", view.BlockedBy), "continuous",
+			when(progress.History.Next > 0, progress.History.Next-1), progress.Epoch,
+			when(heldBy != "", watermark), when(heldBy != "", heldBy), view.LagRows, progress.Late.Count, progress.Rejected.Count)
 		if err != nil {
 			return err
 		}
@@ -62,14 +95,38 @@ func (in *Inspector) listViews(_ Scan, add func(...any) error) error {
 	return nil
 }
 
+// watermark returns the least watermark of a view's inputs, and the input that has it, if any has one.
+// A time without a zone is taken in the session's, so that it reads as the view's own columns do.
+func (in *Inspector) watermark(view *catalog.Object, progress *pipeline.Progress, zone *time.Location) (least int64, heldBy string) {
+	for i, read := range view.View.Inputs {
+		input := in.Catalog.ByID(read.ID)
+		if input == nil {
+			continue
+		}
+		for column, role := range input.Times {
+			if role == planner.NoTime {
+				continue
+			}
+			mark := progress.Inputs[i].Watermarks[column]
+			if input.Columns[column].Type.Kind == types.KindTimestamp {
+				mark, _ = datetime.ToInstant(mark, zone)
+			}
+			if heldBy == "" || mark < least {
+				least, heldBy = mark, input.QualifiedName()
+			}
+		}
+	}
+	return least, heldBy
+}
+
 func (in *Inspector) droppedLister(kind pipeline.DropKind) func(Scan, func(...any) error) error {
 	return func(scan Scan, add func(...any) error) error {
 		for _, view := range in.Catalog.Objects() {
-			if view.View == nil || scan.excludes(0, view.Name) {
+			if view.View == nil || scan.excludes(0, view.QualifiedName()) {
 				continue
 			}
 			err := kind.Each(scan.Snapshot, view, 0, func(row *pipeline.DroppedRow) (bool, error) {
-				return true, add(view.Name, row.Batch, row.Source, when(row.Position != "", row.Position), row.Data, row.Reason.Message)
+				return true, add(view.QualifiedName(), row.Batch, row.Source, when(row.Position != "", row.Position), row.Data, row.Reason.Message)
 			})
 			if err != nil {
 				return err

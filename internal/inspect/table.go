@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/streamdb/streamdb/checkpoint"
 	"github.com/streamdb/streamdb/internal/catalog"
@@ -30,6 +31,7 @@ type Scan struct {
 	Context  context.Context
 	Snapshot *checkpoint.Snapshot
 	Bounds   []planner.Bound
+	Zone     *time.Location
 	// Emit takes batches with all the table's columns.
 	Emit func(*vector.Batch) error
 }

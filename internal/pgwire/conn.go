@@ -33,6 +33,8 @@ type conn struct {
 
 	in  *pgproto3.Backend
 	out output
+	// peeked, if set, has been received and not yet handled.
+	peeked pgproto3.FrontendMessage
 	// fatal, once set, ends the connection.
 	fatal *sqlerr.Error
 
@@ -94,6 +96,10 @@ func (c *conn) close() {
 // receive returns the next message, valid until the next call, or ctx's cause once it has ended.
 // Any other error is fatal to the connection.
 func (c *conn) receive(ctx context.Context) (pgproto3.FrontendMessage, error) {
+	if message := c.peeked; message != nil {
+		c.peeked = nil
+		return message, nil
+	}
 	for ctx.Err() == nil {
 		message, err := c.in.Receive()
 		if errors.Is(err, os.ErrDeadlineExceeded) {

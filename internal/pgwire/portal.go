@@ -88,10 +88,11 @@ func (c *conn) execute(m *pgproto3.Execute) error {
 func (c *conn) startPortal(p *portal) {
 	r := &result{conn: c, portal: p}
 	r.ctx, p.cancel = context.WithCancel(c.server.running)
+	last := c.session.Status() == engine.Idle && engine.Writes(p.source.statement) && c.syncIsNext()
 	run := func(pause func(struct{}) bool) {
 		defer p.cancel()
 		p.pause = pause
-		p.tag, p.err = c.run(p.source.statement, p.parameters, r)
+		p.tag, p.err = c.run(p.source.statement, p.parameters, r, last)
 	}
 	switch {
 	case p.limit < 1 || !p.source.description.ReturnsRows:
@@ -103,6 +104,14 @@ func (c *conn) startPortal(p *portal) {
 	default:
 		p.resume, p.stop = iter.Pull(run)
 	}
+}
+
+// syncIsNext looks at the next message. It may wait for one, since a client that wants an answer
+// must first send Sync or Flush. An error is left for the next receive to meet again.
+func (c *conn) syncIsNext() bool {
+	c.peeked, _ = c.receive(c.server.running)
+	_, isSync := c.peeked.(*pgproto3.Sync)
+	return isSync
 }
 
 func (c *conn) suspendedPortals() (count int) {

@@ -27,7 +27,7 @@ func (c *conn) simpleQuery(text string) error {
 		return c.commit(ctx)
 	}
 	for i, statement := range statements {
-		tag, err := c.run(statement, nil, &result{conn: c, ctx: ctx})
+		tag, err := c.run(statement, nil, &result{conn: c, ctx: ctx}, i == len(statements)-1)
 		// The last tag tells the client that all is durable, so the commit comes first.
 		if err == nil && i == len(statements)-1 {
 			err = c.commit(ctx)
@@ -49,9 +49,13 @@ func (c *conn) parseText(text string) ([]*parser.Statement, error) {
 }
 
 // run executes a statement, and applies what it means for prepared statements and portals.
-func (c *conn) run(statement *parser.Statement, parameters []*vector.Vector, r *result) (tag string, err error) {
-	wasInBlock := c.session.Status() != engine.Idle
-	if tag, err = c.session.Execute(r.ctx, statement, parameters, r); err != nil {
+// The last one before a Sync may commit by itself.
+func (c *conn) run(statement *parser.Statement, parameters []*vector.Vector, r *result, last bool) (tag string, err error) {
+	wasInBlock, execute := c.session.Status() != engine.Idle, c.session.Execute
+	if last {
+		execute = c.session.ExecuteLast
+	}
+	if tag, err = execute(r.ctx, statement, parameters, r); err != nil {
 		return "", err
 	}
 	node, _ := statement.Node.(*pg.Node)

@@ -45,7 +45,7 @@ func (r *result) Columns(columns []types.Column) error {
 }
 
 // readsAlike reports whether a client that was told of one column can read the other.
-func readsAlike(a, b types.Column) bool { return a.Name == b.Name && a.Type.Kind == b.Type.Kind }
+func readsAlike(a, b types.Column) bool { return a.Name == b.Name && a.Type.Base() == b.Type.Base() }
 
 // Rows implements engine.Client.
 func (r *result) Rows(batch *vector.Batch) error {

@@ -8,7 +8,8 @@ import (
 // job is a step or a statement that has some nodes to itself.
 type job struct {
 	nodes []*node
-	// cancel abandons a step, which is then tried again. It is nil for a statement.
+	// A step has an epoch, and cancel abandons it, to be tried again. A statement has neither.
+	epoch  int64
 	cancel context.CancelFunc
 }
 
@@ -42,21 +43,34 @@ func (s *Scheduler) dispatch() {
 	}
 	p := &pass{Scheduler: s, reserved: map[*node]bool{}, now: s.now()}
 	p.shedder, p.excess = s.historyExcess()
+	s.survey()
 	p.grantClaims()
 	for _, n := range s.nodes {
-		if n.View != nil && !n.readsConnector() {
-			p.catchUp(n)
+		p.catchUp(n)
+	}
+	// A connector goes before the writes if it was last read before the first of them came.
+	firstWrite := s.epoch
+	if len(s.writes) > 0 {
+		firstWrite = s.writes[0].queuedAt
+	}
+	var later []*node
+	for _, n := range s.nodes {
+		switch {
+		case n.Connector() == nil:
+		case n.servedAt < firstWrite:
+			p.readSource(n)
+		default:
+			later = append(later, n)
 		}
 	}
 	p.startWrites()
-	for _, n := range s.nodes {
-		if n.Connector() != nil && len(n.children) > 0 {
-			p.readSource(n)
-		}
+	for _, n := range later {
+		p.readSource(n)
 	}
 	for _, n := range s.nodes {
 		p.trim(n)
 	}
+	s.dropIdleCaches()
 }
 
 // free reports whether a job could take the nodes. If not, it reserves them.
@@ -77,53 +91,19 @@ func (p *pass) excessOf(n *node) int64 {
 	return 0
 }
 
-// catchUp starts a step for a view that is behind its input's log. Once the view is past what was
-// there when it set out, it holds its input still, or a busy one would never be caught.
-func (p *pass) catchUp(view *node) {
-	if view.holder != nil || !view.progress.active() || !view.behind() {
-		return
-	}
-	nodes := withFollowers(view)
-	if view.progress.Started && view.input().Read.Entry >= view.unhurriedUntil {
-		nodes = append(nodes, view.parent)
-	}
-	if p.free(nodes) {
-		st := p.newStep(nodes)
-		st.reads = append(st.reads, &logRead{view: st.newRun(p, view)})
-		p.launch(st)
-	}
-}
-
-// startWrites gives each write a step, which it shares with the later ones to the same streams.
-func (p *pass) startWrites() {
-	for i := 0; i < len(p.writes); i++ {
-		first := p.writes[i]
-		nodes := withFollowers(first.streams...)
-		if !p.free(nodes) {
-			continue
-		}
-		st := p.newStep(nodes)
-		p.writes = slices.DeleteFunc(p.writes, func(w *write) bool {
-			if w.within(first.streams) {
-				w.step, st.writes = st, append(st.writes, w)
+// dropIdleCaches takes memory back from the views that have waited longest, since a cache gives way
+// by itself only while it is in use.
+func (s *Scheduler) dropIdleCaches() {
+	for s.options.Budget.Overspent() {
+		var idlest *node
+		for _, n := range s.nodes {
+			if n.holder == nil && n.runtime != nil && (idlest == nil || n.servedAt < idlest.servedAt) {
+				idlest = n
 			}
-			return w.step == st
-		})
-		for _, stream := range first.streams {
-			st.reads = append(st.reads, st.newWriteRead(p, stream))
 		}
-		p.launch(st)
-		i = -1
+		if idlest == nil {
+			return
+		}
+		idlest.closeRuntime()
 	}
-}
-
-// trim starts a step for an idle view with history to remove. A busy view trims in its own steps.
-func (p *pass) trim(n *node) {
-	if n.View == nil || p.now < n.trimAfter || !n.progress.History.expired(n.View, p.now, p.excessOf(n)) || !p.free([]*node{n}) {
-		return
-	}
-	n.trimAfter = p.now + trimInterval.Microseconds()
-	st := p.newStep([]*node{n})
-	st.reads = append(st.reads, &trimOnly{view: n, progress: n.progress, excess: p.excessOf(n)})
-	p.launch(st)
 }

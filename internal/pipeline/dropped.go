@@ -46,7 +46,7 @@ var (
 	Rejected = DropKind{"rejected", checkpoint.SpaceRejected, func(p *Progress) *Tally { return &p.Rejected }}
 )
 
-func (k DropKind) add(txn *checkpoint.Txn, view *catalog.Object, progress *Progress, rows *operators.DropList) error {
+func (k DropKind) add(txn *checkpoint.Txn, view *catalog.Object, progress *Progress, source string, rows *operators.DropList) error {
 	if rows.Count == 0 {
 		return nil
 	}
@@ -55,7 +55,7 @@ func (k DropKind) add(txn *checkpoint.Txn, view *catalog.Object, progress *Progr
 	oldest := tally.Listed - operators.MaxListed
 	err := txn.DeleteEach(key(oldest), key(oldest+int64(len(rows.Rows))))
 	for _, row := range rows.Rows {
-		stored := DroppedRow{progress.History.Next, view.View.Input.Name, row.Position, row.Data, *FailureOf(row.Reason)}
+		stored := DroppedRow{progress.History.Next, source, row.Position, row.Data, *FailureOf(row.Reason)}
 		err = errors.Join(err, txn.SetRecord(key(tally.Listed), stored))
 		tally.Listed++
 	}
@@ -92,32 +92,4 @@ func (k DropKind) Warning(subject string, count int64, first *Failure) *sqlerr.E
 		message += ", first: " + first.String()
 	}
 	return sqlerr.New(sqlerr.Warning, "%s", message)
-}
-
-// change is what happened to a view while a statement waited.
-type change struct {
-	view          *catalog.Object
-	before, after *Progress
-}
-
-// warnings describes the rows that the views set aside.
-func (s *Scheduler) warnings(changes []change) (warnings []*sqlerr.Error) {
-	for _, c := range changes {
-		for _, kind := range []DropKind{Rejected, Late} {
-			before, after := kind.tally(c.before), kind.tally(c.after)
-			if after.Count == before.Count {
-				continue
-			}
-			snapshot := s.db.Snapshot()
-			var cause *Failure
-			// The rows are committed, so a cause that cannot be read is left out.
-			if first, _ := kind.First(snapshot, c.view, before.Listed); first != nil {
-				cause = first.Cause()
-			}
-			snapshot.Close()
-			warnings = append(warnings, kind.Warning(fmt.Sprintf("materialized view %q", c.view.Name), after.Count-before.Count, cause).
-				WithHint("See sys.%s_rows.", kind.Name))
-		}
-	}
-	return warnings
 }

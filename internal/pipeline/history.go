@@ -94,19 +94,3 @@ func (s *Scheduler) historyExcess() (largest *node, excess int64) {
 	}
 	return largest, min(total-s.options.HistorySize, first-second+first/16+1)
 }
-
-// trimOnly removes expired history from a view that has no input.
-type trimOnly struct {
-	view     *node
-	progress *Progress
-	excess   int64
-}
-
-func (t *trimOnly) execute(st *step) error {
-	progress := t.progress.clone()
-	if err := progress.History.trim(st.txn, t.view.Object, st.clock(), t.excess); err != nil {
-		return err
-	}
-	st.updates = append(st.updates, func() { t.view.trimAfter = 0 })
-	return st.advance(t.view, progress)
-}

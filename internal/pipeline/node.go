@@ -1,107 +1,131 @@
 package pipeline
 
 import (
-	"github.com/streamdb/streamdb/checkpoint"
+	"math"
+	"slices"
+
 	"github.com/streamdb/streamdb/connectors"
 	"github.com/streamdb/streamdb/internal/catalog"
 )
 
-// node is a stream or view in the scheduler. Its fields are guarded by the scheduler's mutex,
-// but for runtime, which belongs to the holder.
+// node is a stream, table or view in the scheduler. Its fields are guarded by the scheduler's mutex,
+// but for runtime, which belongs to the holder. Only a holder replaces Object or progress.
 type node struct {
 	*catalog.Object
-	parent   *node
-	children []*node
-	progress *Progress
+	// edges lead to a view's inputs, and readers to the views that read the node.
+	edges, readers []*edge
+	progress       *Progress
 	// holder is the job that has claimed the node, or nil.
 	holder  *job
 	dropped bool
+	// servedAt is the epoch of the node's last step, or for a connector of the last that read it.
+	servedAt int64
+	standing
 
-	// For a stream with a connector: stopWatching is set while a view reads it, and advanceMark is
-	// the input after which the latest ADVANCE WATERMARK acts.
+	// For a stream with a connector: stopWatching is set while a view reads it, and advance is the
+	// input after which the latest ADVANCE WATERMARK acts.
 	stopWatching func()
-	advanceMark  connectors.Mark
+	advance      advanceMark
+	// For a table without a primary key: the least row number not yet handed out.
+	nextRowID int64
 
-	// For a view on a connector: its cursor, and what it must read before it steps with its siblings.
-	// A nil joinMark says that it has joined them.
-	cursor   connectors.Cursor
-	joinMark connectors.Mark
-	// backlog says that more input was waiting behind what the view last set out to read.
-	backlog bool
-	// For a view on a log: the entry up to which it catches up without holding its input back.
-	unhurriedUntil int64
+	// For a view that is behind: the rows that it takes in a step, and the least lag that it has had.
+	pace, leastLag int64
 	// trimAfter keeps a trim that failed from being tried again at once.
 	trimAfter int64
+	// stuckAt is a frontier up to which the view has found nothing to take.
+	stuckAt int64
+	// loggedAt is when the dropped rows of the view were last logged.
+	loggedAt int64
 
 	runtime *runtime
 }
 
-func (n *node) input() *InputProgress { return &n.progress.Inputs[0] }
+// advanceMark is a mark, and its number in the order in which they were asked for.
+type advanceMark struct {
+	connectors.Mark
+	number int64
+}
 
-// readsConnector reports whether n is a view on a stream with a connector.
-func (n *node) readsConnector() bool { return n.cursor != nil }
+// edge is a view's reading of one input.
+type edge struct {
+	view, parent *node
+	// index is the input's among the view's.
+	index int
 
-// behind reports whether a view has yet to start, or to read some of its input's log.
+	// The rest is for an input with a connector. A view first reads up to joinMark by itself, and
+	// with a nil joinMark it steps together with the stream's other readers.
+	cursor   connectors.Cursor
+	joinMark connectors.Mark
+	// apart says that the view may be at another place in the input than the other readers are.
+	apart bool
+	// backlog says that more input was waiting behind what the view last set out to read.
+	backlog bool
+}
+
+func (e *edge) progress() *InputProgress { return &e.view.progress.Inputs[e.index] }
+
+// unread reports whether the input's log has entries that the view has yet to read.
+func (e *edge) unread() bool { return e.progress().Read.Entry < e.parent.progress.LogEnd.Entry }
+
+func (n *node) anyEdge(holds func(*edge) bool) bool { return slices.ContainsFunc(n.edges, holds) }
+
+// combines reports whether a view reads several relations, which it must see at one epoch.
+func (n *node) combines() bool { return len(n.edges) > 1 }
+
+// behind reports whether a view has yet to start, or to read some rows of an input's log.
 func (n *node) behind() bool {
-	return !n.progress.Started || n.input().Read.Entry < n.parent.progress.LogEnd.Entry
+	return !n.progress.Started || n.anyEdge(func(e *edge) bool { return e.cursor == nil && e.unread() })
 }
 
-// catchingUp reports whether a view has more than one step to go.
-func (n *node) catchingUp() bool {
-	if n.readsConnector() {
-		return n.joinMark != nil || n.backlog
+// lag returns the rows of its inputs' logs that a view has yet to read.
+func (n *node) lag() (rows int64) {
+	for _, e := range n.edges {
+		rows += e.parent.progress.LogEnd.Rows - e.progress().Read.Rows
 	}
-	return n.behind()
+	return rows
 }
 
-// followers returns the views that take n's output in the step that makes it.
-func (n *node) followers() (views []*node) {
-	for _, child := range n.children {
-		if child.progress.active() && !child.readsConnector() && !child.behind() {
-			views = append(views, child)
+// ancestors returns all that a view reads, directly or not, the nearest first.
+func (n *node) ancestors() []*node {
+	found := []*node{n}
+	for i := 0; i < len(found); i++ {
+		for _, e := range found[i].edges {
+			if !slices.Contains(found, e.parent) {
+				found = append(found, e.parent)
+			}
 		}
 	}
-	return views
+	return found[1:]
 }
 
-// withFollowers returns the nodes and all that step with them.
-func withFollowers(nodes ...*node) (all []*node) {
-	for _, n := range nodes {
-		all = append(append(all, n), withFollowers(n.followers()...)...)
+// stoppedBy returns the nearest of a view and its ancestors that is paused or has failed, or nil.
+func (n *node) stoppedBy() *node {
+	for _, other := range append([]*node{n}, n.ancestors()...) {
+		if !other.progress.active() {
+			return other
+		}
 	}
-	return all
+	return nil
 }
 
 // activate sets what a view that was created or resumed must read to have caught up.
 func (n *node) activate() {
-	n.unhurriedUntil = n.parent.progress.LogEnd.Entry
-	if n.readsConnector() {
-		n.joinMark = n.parent.Connector().Readable()
-	}
-}
-
-// offsetsPrefix starts the keys of the cursor of a view's first input.
-func offsetsPrefix(view *catalog.Object) []byte {
-	return append(view.ID.Key(checkpoint.SpaceOffsets), 0)
-}
-
-func storeOffsets(txn *checkpoint.Txn, view *catalog.Object, entries []connectors.Entry) error {
-	var writes checkpoint.Writes
-	for _, entry := range entries {
-		if key := append(offsetsPrefix(view), entry.Key...); entry.Value == nil {
-			writes.Delete(key)
-		} else {
-			writes.Set(key, entry.Value)
+	n.leastLag, n.stuckAt = math.MaxInt64, 0
+	for _, e := range n.edges {
+		if e.cursor != nil {
+			e.joinMark, e.apart = e.parent.Connector().Readable(), true
 		}
 	}
-	return txn.Write(&writes)
 }
 
-func loadOffsets(snapshot *checkpoint.Snapshot, view *catalog.Object) (entries []connectors.Entry, err error) {
-	prefix := offsetsPrefix(view)
-	err = checkpoint.Each(snapshot, prefix, checkpoint.PrefixEnd(prefix), func(key, value []byte) (bool, error) {
-		entries = append(entries, connectors.Entry{Key: string(key[len(prefix):]), Value: append([]byte{}, value...)})
-		return true, nil
-	})
-	return entries, err
+// keepFrom returns the first entry of the node's log that a reader has yet to take, of those that count.
+func (n *node) keepFrom(counts func(*edge) bool) int64 {
+	first := int64(math.MaxInt64)
+	for _, e := range n.readers {
+		if counts(e) {
+			first = min(first, e.progress().Read.Entry)
+		}
+	}
+	return first
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"slices"
 
+	"github.com/streamdb/streamdb/internal/catalog"
 	"github.com/streamdb/streamdb/internal/feed"
 	"github.com/streamdb/streamdb/internal/parallel"
 	"github.com/streamdb/streamdb/sql/rowcodec"
@@ -10,36 +11,50 @@ import (
 	"github.com/streamdb/streamdb/state"
 )
 
-// output takes what a view emits in a step to its result, its log and its followers.
+// output takes a step's changes to a table or view to its stores, its log and its followers.
 type output struct {
-	*run
-	followers []*run
+	*catalog.Object
+	step          *step
+	node          *node
+	before, after *Progress
+	followers     []*inlet
 	// keepFrom is the first entry of the log that a dependant outside the step has yet to read.
 	keepFrom int64
 
+	runtime *runtime
 	// entry is nil if nobody will read the log.
 	entry   *state.EntryWriter
 	emitted int64
 }
 
-func (o *output) begin() {
-	if o.AppendOnly || o.keepFrom != state.EndOfLog {
-		o.entry = state.NewEntryWriter(o.step.txn, o.ID, o.before.LogEnd)
-	}
-	if result := o.node.runtime.result; result != nil {
-		result.Begin(o.step.txn)
+func (st *step) newOutput(n *node, after *Progress) *output {
+	return &output{
+		Object: n.Object, step: st, node: n, before: n.progress, after: after, followers: st.followersOf(n),
+		keepFrom: n.keepFrom(func(e *edge) bool { return st.runOf(e.view) == nil }),
 	}
 }
 
-func (o *output) add(round []*vector.Batch) error {
-	rowsBefore := o.before.LogEnd.Rows + o.emitted
-	for _, batch := range round {
-		o.emitted += int64(batch.Len)
+func (o *output) begin() *runtime {
+	o.runtime = o.node.openRuntime(o.Object, o.before, o.step.db, o.step.budget)
+	if o.AppendOnly || o.keepFrom != state.EndOfLog {
+		o.entry = state.NewEntryWriter(o.step.txn, o.ID, o.before.LogEnd)
 	}
-	if result := o.node.runtime.result; result != nil {
+	for _, result := range o.runtime.copies() {
+		result.Begin(o.step.txn)
+	}
+	return o.runtime
+}
+
+// add takes changes that have all the columns of the object's Shape.
+func (o *output) add(round []*vector.Batch) error {
+	for _, result := range o.runtime.copies() {
 		if err := result.Apply(round); err != nil {
 			return err
 		}
+	}
+	rowsBefore := o.before.LogEnd.Rows + o.emitted
+	for _, batch := range round {
+		o.emitted += int64(batch.Len)
 	}
 	if err := o.log(round); err != nil || len(o.followers) == 0 {
 		return err
@@ -52,7 +67,8 @@ func (o *output) log(round []*vector.Batch) error {
 		return nil
 	}
 	segments, err := parallel.Map(joinSmall(round), func(batches []*vector.Batch) ([]byte, error) {
-		return rowcodec.AppendSegment(nil, vector.Concat(batches)), nil
+		joined := vector.Concat(batches)
+		return rowcodec.AppendSegment(nil, joined.WithColumns(joined.Columns[:len(o.Columns)])), nil
 	})
 	for i := 0; i < len(segments) && err == nil; i++ {
 		err = o.entry.Add(segments[i])
@@ -62,7 +78,7 @@ func (o *output) log(round []*vector.Batch) error {
 
 // joinSmall groups neighbouring batches, so that a selective filter does not leave tiny segments.
 func joinSmall(round []*vector.Batch) (groups [][]*vector.Batch) {
-	rows := vector.BatchRows
+	rows := vector.BatchRows + 1
 	for _, batch := range round {
 		if rows += batch.Len; rows > vector.BatchRows {
 			groups, rows = append(groups, nil), batch.Len
@@ -72,27 +88,27 @@ func joinSmall(round []*vector.Batch) (groups [][]*vector.Batch) {
 	return groups
 }
 
-func (o *output) finish() (err error) {
+// finish completes changes that are the effect of the commits from since on, and commits the progress.
+func (o *output) finish(since int64) (err error) {
 	before, after := o.before, o.after
-	if result := o.node.runtime.result; result != nil {
-		if after.Result, err = result.End(); err != nil {
-			return err
-		}
+	if o.runtime.result != nil {
+		after.Result, err = o.runtime.result.End()
 	}
-	if o.emitted > 0 || !slices.Equal(before.Watermarks, after.Watermarks) {
+	for i := 0; i < len(o.Indexes) && err == nil; i++ {
+		after.Indexes[o.Indexes[i].ID], err = o.runtime.indexes[i].End()
+	}
+	if err == nil && (o.emitted > 0 || !slices.Equal(before.Watermarks, after.Watermarks)) {
 		after.LogEnd = state.Position{Entry: before.LogEnd.Entry + 1, Rows: before.LogEnd.Rows + o.emitted}
 		if o.entry != nil {
-			err = o.entry.Finish(state.Header{Epoch: after.Epoch, Rows: o.emitted, Watermarks: after.Watermarks})
+			err = o.entry.Finish(state.Header{Since: since, Epoch: after.Epoch, Rows: o.emitted, Watermarks: after.Watermarks})
 		}
 	}
-	if err == nil && !o.AppendOnly {
-		after.LogStart = min(o.keepFrom, after.LogEnd.Entry)
-		if end := min(after.LogStart, before.LogEnd.Entry); before.LogStart < end {
-			err = state.TrimLog(o.step.txn, o.ID, before.LogStart, end)
-		}
+	if err == nil {
+		err = after.trimLog(o.step.txn, o.Object, o.keepFrom, before.LogEnd.Entry)
 	}
 	if err != nil {
 		return err
 	}
-	return finishAll(o.followers, arrival{read: after.LogEnd, epoch: after.Epoch, watermarks: after.Watermarks})
+	arriveAll(o.followers, arrival{read: after.LogEnd, since: since, epoch: after.Epoch, watermarks: after.Watermarks})
+	return o.step.advance(o.node, o.Object, after)
 }

@@ -1,93 +1,87 @@
 package pipeline
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/streamdb/streamdb/checkpoint"
 	"github.com/streamdb/streamdb/internal/catalog"
 	"github.com/streamdb/streamdb/operators"
-	"github.com/streamdb/streamdb/planner"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/state"
 )
 
-// Progress is how far a stream or view has come. Every step that touches the object commits it.
-// A published Progress is never changed.
+// Progress is how far a stream, table or view has come. Every step that touches the object commits
+// it. A published Progress is never changed.
 type Progress struct {
 	// Epoch is the last commit whose effect the object holds.
 	Epoch int64 `json:"epoch"`
-	// The log's entries from LogStart to LogEnd are stored. A view that is not append-only keeps
+	// The log's entries from LogStart to LogEnd are stored. An object that is not append-only keeps
 	// only those that a dependant has yet to read.
 	LogStart int64          `json:"log_start"`
 	LogEnd   state.Position `json:"log_end"`
+	// Width is the number of columns, by which a reader knows that its snapshot is of the same version.
+	Width   int                           `json:"width"`
+	Result  state.Stats                   `json:"result,omitzero"`
+	Indexes map[checkpoint.ID]state.Stats `json:"indexes,omitempty"`
+	// NextRowID is above the key of every row of a table without a primary key.
+	NextRowID int64 `json:"next_row_id,omitempty"`
 
 	// The rest is for views.
 	Started bool `json:"started,omitempty"`
 	Paused  bool `json:"paused,omitempty"`
 	// Failure is what stopped the view, if anything has.
 	Failure *Failure `json:"failure,omitempty"`
-	// Inputs has an element for each Scan.
+	// Inputs has an element for each of the view's.
 	Inputs []InputProgress `json:"inputs,omitempty"`
 	// Watermarks are those of the view's own columns.
 	Watermarks operators.Watermarks `json:"watermarks,omitempty"`
 	Stores     []state.Stats        `json:"stores,omitempty"`
-	Result     state.Stats          `json:"result,omitzero"`
 	History    History              `json:"history,omitzero"`
 	Late       Tally                `json:"late,omitzero"`
 	Rejected   Tally                `json:"rejected,omitzero"`
+	// Future counts the rows that were too far ahead of the clock to move a watermark.
+	Future int64 `json:"future,omitempty"`
 }
 
 // InputProgress is a view's place in one input. A connector's cursor is stored apart.
 type InputProgress struct {
 	Read state.Position `json:"read"`
-	// Backfill is how many entries the input's log had when the view was created. They count as one batch.
-	Backfill int64 `json:"backfill"`
-	// Rows counts the rows taken from the input.
-	Rows int64 `json:"rows"`
+	// Created is how many entries the input's log had when the view was created, and Backlog how many
+	// when it was last created or resumed. Those count as one batch.
+	Created int64 `json:"created"`
+	Backlog int64 `json:"backlog"`
+	// Rows counts the rows taken from the input, and Unreadable those that its connector rejected.
+	Rows       int64 `json:"rows"`
+	Unreadable int64 `json:"unreadable,omitempty"`
 	// Watermarks are those of the input's columns. Pending are what they become once the rows that
 	// count as one batch are all in.
 	Watermarks operators.Watermarks `json:"watermarks"`
 	Pending    operators.Watermarks `json:"pending"`
 }
 
-// Failure is a stored error.
-type Failure struct {
-	Code    sqlerr.Code `json:"code"`
-	Message string      `json:"message"`
-	Detail  string      `json:"detail,omitempty"`
-	Hint    string      `json:"hint,omitempty"`
-	Where   string      `json:"where,omitempty"`
-}
-
-// FailureOf keeps what an error says.
-func FailureOf(err error) *Failure {
-	report := sqlerr.From(err)
-	return &Failure{report.Code, report.Message, report.Detail, report.Hint, report.Where}
-}
-
-// String gives the cause and the place.
-func (f *Failure) String() string {
-	if f.Where == "" {
-		return f.Message
-	}
-	return f.Message + " (" + f.Where + ")"
-}
-
-// Of returns the failure as the error of the named view.
-func (f *Failure) Of(view string) *sqlerr.Error {
-	err := sqlerr.New(f.Code, "materialized view %q has failed: %s", view, f)
-	err.Detail, err.Hint = f.Detail, f.Hint
-	return err
-}
-
 // ReadProgress returns an object's progress as of a snapshot.
 func ReadProgress(snapshot *checkpoint.Snapshot, object *catalog.Object) (*Progress, error) {
-	progress, err := checkpoint.GetRecord[Progress](snapshot, object.ID.Key(checkpoint.SpaceProgress))
-	if err == nil && progress == nil {
+	progress, err := progressOf(snapshot, object.ID)
+	switch {
+	case err != nil:
+		return nil, err
+	case progress == nil:
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", object.Name).
 			WithDetail("It was created after this transaction began to read, or has just been dropped.")
+	case progress.Width != len(object.Columns):
+		return nil, errAltered(object)
+	default:
+		return progress, nil
 	}
-	return progress, err
+}
+
+func progressOf(snapshot *checkpoint.Snapshot, id checkpoint.ID) (*Progress, error) {
+	return checkpoint.SharedRecord[Progress](snapshot, id.Key(checkpoint.SpaceProgress))
+}
+
+func errAltered(object *catalog.Object) error {
+	return sqlerr.New(sqlerr.SerializationFailure, "a column was added to %s during this transaction", object).WithHint("Run it again.")
 }
 
 func (p *Progress) store(txn *checkpoint.Txn, object *catalog.Object) error {
@@ -97,32 +91,43 @@ func (p *Progress) store(txn *checkpoint.Txn, object *catalog.Object) error {
 // clone returns a copy to change. The slices within its elements are replaced, never changed.
 func (p *Progress) clone() *Progress {
 	next := *p
-	next.Inputs, next.Stores = slices.Clone(p.Inputs), slices.Clone(p.Stores)
+	next.Inputs, next.Stores, next.Indexes = slices.Clone(p.Inputs), slices.Clone(p.Stores), maps.Clone(p.Indexes)
 	return &next
 }
 
 func (p *Progress) active() bool { return !p.Paused && p.Failure == nil }
 
-// newViewProgress returns where a view starts, given how far its input has come.
-func newViewProgress(object *catalog.Object, upstream *Progress) *Progress {
-	view, none := object.View, operators.NoWatermarks(len(object.View.Input.Columns))
-	input := InputProgress{Backfill: upstream.LogEnd.Entry, Watermarks: none, Pending: none}
-	if !view.Input.AppendOnly || view.Input.Connector() != nil {
-		input.Read = upstream.LogEnd // The earlier rows are in the result or the source, not in the log.
+// HasIndex reports whether an index had been built.
+func (p *Progress) HasIndex(id checkpoint.ID) bool { return p.Indexes[id].Partitions != nil }
+
+// Rows returns how many rows the object stores.
+func (p *Progress) Rows(object *catalog.Object) int64 {
+	if object.AppendOnly {
+		return p.LogEnd.Rows
 	}
-	p := &Progress{Inputs: []InputProgress{input}, Watermarks: operators.NoWatermarks(len(object.Columns)), Result: state.EmptyStats(view.Partitions)}
-	for range view.Stores {
-		p.Stores = append(p.Stores, state.EmptyStats(view.Partitions))
-	}
-	return p
+	return p.Result.Total().Rows
 }
 
-// Watermark returns the least watermark of the view's input, and false if the input has none.
-func (p *Progress) Watermark(view *catalog.View) (watermark int64, ok bool) {
-	for column, role := range view.Input.Times {
-		if mark := p.Inputs[0].Watermarks[column]; role != planner.NoTime && (!ok || mark < watermark) {
-			watermark, ok = mark, true
-		}
+// newProgress returns where an object starts, given the nodes of a view's inputs.
+func newProgress(object *catalog.Object, inputs []*node) *Progress {
+	p := &Progress{Width: len(object.Columns)}
+	if object.Kind == catalog.KindTable {
+		p.Result = state.EmptyStats(state.DefaultPartitions())
 	}
-	return watermark, ok
+	if object.View == nil {
+		return p
+	}
+	p.Watermarks, p.Result = operators.NoWatermarks(len(object.Columns)), state.EmptyStats(object.View.Partitions)
+	for range object.View.Stores {
+		p.Stores = append(p.Stores, state.EmptyStats(object.View.Partitions))
+	}
+	for _, n := range inputs {
+		end, none := n.progress.LogEnd, operators.NoWatermarks(len(n.Columns))
+		input := InputProgress{Created: end.Entry, Backlog: end.Entry, Watermarks: none, Pending: none}
+		if !n.AppendOnly || n.Connector() != nil {
+			input.Read = end // The earlier rows are in the result or the source, not in the log.
+		}
+		p.Inputs = append(p.Inputs, input)
+	}
+	return p
 }

@@ -1,30 +1,53 @@
 package pipeline
 
 import (
+	"github.com/streamdb/streamdb/checkpoint"
 	"github.com/streamdb/streamdb/internal/catalog"
 	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/state"
 )
 
-// runtime is a view's operators and caches. It mirrors what is committed, so it can be thrown away
-// between steps, and must be after one that is abandoned.
+// runtime is a table's or view's operators and caches. It mirrors what is committed, so it can be
+// thrown away between steps, and must be after one that is abandoned.
 type runtime struct {
 	graph  *operators.Graph
 	stores []*state.Store
 	// result is nil for an append-only view, whose log is its result.
 	result *state.Result
+	// indexes has an element for each of the object's.
+	indexes []*state.Result
 }
 
-func newRuntime(object *catalog.Object, progress *Progress, budget *state.Budget) *runtime {
+// openRuntime is called by the node's holder, with the object and progress that it holds.
+func (n *node) openRuntime(object *catalog.Object, progress *Progress, db *checkpoint.DB, budget *state.Budget) *runtime {
+	if n.runtime != nil {
+		return n.runtime
+	}
 	r := &runtime{}
-	for i, store := range object.View.Stores {
-		r.stores = append(r.stores, state.Open(store.ID, store.Schema, progress.Stores[i], budget))
-	}
 	if !object.AppendOnly {
-		r.result = state.OpenResult(object.ID, object.ResultShape(), progress.Result, budget)
+		r.result = state.OpenResult(object.ID, object.Shape(), progress.Result, budget)
 	}
-	r.graph = operators.NewGraph(object.View.Plan.Root, operators.Resources{Stores: r.stores, Budget: budget})
+	for _, index := range object.Indexes {
+		r.indexes = append(r.indexes, state.OpenResult(index.ID, object.IndexShape(index), progress.Indexes[index.ID], budget))
+	}
+	if object.View != nil {
+		for i, store := range object.View.Stores {
+			r.stores = append(r.stores, state.Open(store.ID, store.Schema, progress.Stores[i], budget))
+		}
+		r.graph = operators.NewGraph(object.View.Plan.Root, operators.Resources{
+			Stores: r.stores, Budget: budget, NewScratch: func() *state.Scratch { return state.NewScratch(db, budget) },
+		})
+	}
+	n.runtime = r
 	return r
+}
+
+// copies returns every store that holds the object's rows.
+func (r *runtime) copies() []*state.Result {
+	if r.result == nil {
+		return r.indexes
+	}
+	return append([]*state.Result{r.result}, r.indexes...)
 }
 
 func (n *node) closeRuntime() {
@@ -32,11 +55,13 @@ func (n *node) closeRuntime() {
 	if n.runtime = nil; r == nil {
 		return
 	}
-	r.graph.Close()
+	if r.graph != nil {
+		r.graph.Close()
+	}
 	for _, store := range r.stores {
 		store.Close()
 	}
-	if r.result != nil {
-		r.result.Close()
+	for _, result := range r.copies() {
+		result.Close()
 	}
 }

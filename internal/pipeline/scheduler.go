@@ -2,7 +2,7 @@
 //
 // Work is done in steps. A step takes some input once, passes it through every view that is level
 // with that input, and commits offsets, state, history and results together. Before it starts it
-// claims its streams and views, so steps that share none run side by side. A view that is not
+// claims its relations, so steps that share none run side by side. A view that is not
 // level with its input reads on from its own place, in steps of its own, until it is.
 package pipeline
 
@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/streamdb/streamdb/checkpoint"
@@ -33,13 +34,16 @@ type Options struct {
 	HistorySize int64
 	// ReadOnly keeps every view where it stands.
 	ReadOnly bool
-	Clock    clock.Clock
-	Logger   *slog.Logger
+	// ResumeFailed has the views that had failed tried again.
+	ResumeFailed bool
+	Clock        clock.Clock
+	Logger       *slog.Logger
 }
 
 // Scheduler runs the steps. It is safe for concurrent use.
 type Scheduler struct {
 	db      *checkpoint.DB
+	catalog *catalog.Catalog
 	options Options
 
 	running context.Context
@@ -47,6 +51,11 @@ type Scheduler struct {
 	workers sync.WaitGroup
 	// wake asks for a dispatch, from places that must not take the mutex.
 	wake chan struct{}
+	// defining is a lock, which a context can give up waiting for, on changes to the catalog.
+	// It is taken after any claim, so that no statement holds it while it waits for a step.
+	defining chan struct{}
+	// marks numbers the marks that ADVANCE WATERMARK takes.
+	marks atomic.Int64
 
 	mu sync.Mutex
 	// nodes are in the order of their IDs, so each comes after its input.
@@ -61,12 +70,18 @@ type Scheduler struct {
 }
 
 // Start loads the progress of the catalog's objects, and sets the views going.
-func Start(db *checkpoint.DB, objects []*catalog.Object, options Options) (*Scheduler, error) {
-	s := &Scheduler{db: db, options: options, wake: make(chan struct{}, 1), changed: make(chan struct{})}
+func Start(db *checkpoint.DB, objects *catalog.Catalog, options Options) (*Scheduler, error) {
+	s := &Scheduler{
+		db: db, catalog: objects, options: options,
+		wake: make(chan struct{}, 1), defining: make(chan struct{}, 1), changed: make(chan struct{}),
+	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	snapshot := db.Snapshot()
 	defer snapshot.Close()
-	for _, object := range objects {
+	for _, object := range objects.Objects() {
+		if !object.HasData() {
+			continue
+		}
 		if err := s.restore(snapshot, object); err != nil {
 			s.Close()
 			return nil, err
@@ -82,50 +97,71 @@ func (s *Scheduler) restore(snapshot *checkpoint.Snapshot, object *catalog.Objec
 	if err != nil {
 		return err
 	}
-	s.epoch = max(s.epoch, progress.Epoch)
-	n := s.register(object, progress)
-	if !n.readsConnector() {
-		return nil
+	if s.epoch = max(s.epoch, progress.Epoch); s.options.ResumeFailed && !s.options.ReadOnly {
+		progress = progress.clone()
+		progress.Failure = nil
 	}
-	entries, err := loadOffsets(snapshot, object)
-	if err != nil {
-		return err
+	for _, e := range s.register(object, progress).edges {
+		if e.cursor == nil {
+			continue
+		}
+		entries, err := loadOffsets(snapshot, e)
+		if err != nil {
+			return err
+		}
+		// Siblings that stepped together before the start go on doing so.
+		if e.joinMark = nil; len(entries) > 0 {
+			if err := e.cursor.Apply(entries); err != nil {
+				return err
+			}
+		}
 	}
-	// Siblings that stepped together before the start go on doing so.
-	n.joinMark = nil
-	return n.cursor.Apply(entries)
+	return nil
 }
 
 // register adds a node. The caller holds the mutex, or is alone.
 func (s *Scheduler) register(object *catalog.Object, progress *Progress) *node {
-	n := &node{Object: object, progress: progress}
-	s.nodes = append(s.nodes, n)
-	if object.View == nil {
-		return n
-	}
-	n.parent = s.find(object.View.Input)
-	n.parent.children = append(n.parent.children, n)
-	if source := n.parent.Connector(); source != nil {
-		n.cursor = source.NewCursor()
-		if n.parent.stopWatching == nil && !s.options.ReadOnly {
-			n.parent.stopWatching = source.Watch(s.poke)
+	n := &node{Object: object, progress: progress, nextRowID: progress.NextRowID, pace: firstPace}
+	// Statements take their IDs before their turns.
+	at, _ := s.position(object.ID)
+	s.nodes = slices.Insert(s.nodes, at, n)
+	for i, parent := range s.inputsOf(object) {
+		e := &edge{view: n, index: i, parent: parent}
+		n.edges, parent.readers = append(n.edges, e), append(parent.readers, e)
+		if source := parent.Connector(); source != nil {
+			if e.cursor = source.NewCursor(); parent.stopWatching == nil && !s.options.ReadOnly {
+				parent.stopWatching = source.Watch(s.poke)
+			}
 		}
 	}
 	n.activate()
 	return n
 }
 
-// find returns an object's node, or nil if it has been dropped.
-func (s *Scheduler) find(object *catalog.Object) *node {
-	i, found := slices.BinarySearchFunc(s.nodes, object.ID, func(n *node, id checkpoint.ID) int { return cmp.Compare(n.ID, id) })
-	if !found {
-		return nil
+// inputsOf returns the node of each input of a view, which is nil if that has been dropped.
+func (s *Scheduler) inputsOf(object *catalog.Object) (inputs []*node) {
+	if object.View != nil {
+		for _, input := range object.View.Inputs {
+			inputs = append(inputs, s.find(input.ID))
+		}
 	}
-	return s.nodes[i]
+	return inputs
+}
+
+func (s *Scheduler) position(id checkpoint.ID) (int, bool) {
+	return slices.BinarySearchFunc(s.nodes, id, func(n *node, id checkpoint.ID) int { return cmp.Compare(n.ID, id) })
+}
+
+// find returns an object's node, or nil if it has none.
+func (s *Scheduler) find(id checkpoint.ID) *node {
+	if i, found := s.position(id); found {
+		return s.nodes[i]
+	}
+	return nil
 }
 
 func errDropped(object *catalog.Object) error {
-	return sqlerr.New(sqlerr.UndefinedTable, "%s %q has been dropped", object.Kind(), object.Name)
+	return sqlerr.New(sqlerr.UndefinedTable, "%s %q has been dropped", object.Kind, object.QualifiedName())
 }
 
 func (s *Scheduler) now() int64 { return s.options.Clock.Now().UnixMicro() }

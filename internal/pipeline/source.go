@@ -1,121 +1,151 @@
 package pipeline
 
-import "github.com/streamdb/streamdb/connectors"
+import (
+	"errors"
+
+	"github.com/streamdb/streamdb/connectors"
+	"github.com/streamdb/streamdb/state"
+)
 
 // readSource starts the steps of the views on a connector: one for all that have joined, and one
 // for each that is catching up.
 func (p *pass) readSource(stream *node) {
-	var joined []*node
-	for _, view := range stream.children {
-		if view.joinMark != nil && view.holder == nil && view.progress.Started && view.cursor.Reached(view.joinMark) {
-			view.joinMark = nil
+	var joined []*edge
+	for _, e := range stream.readers {
+		if e.joinMark != nil && e.view.holder == nil && e.cursor.Reached(e.joinMark) {
+			e.joinMark = nil
 		}
 		switch {
-		case !view.progress.active():
-		case view.joinMark == nil:
-			joined = append(joined, view)
+		case !e.view.ready:
+			e.apart = true
+		case e.joinMark == nil:
+			joined = append(joined, e)
 		default:
-			p.readExtents(stream, []*node{view})
+			p.readExtents(stream, []*edge{e})
 		}
 	}
 	p.readExtents(stream, joined)
 }
 
-// readExtents starts one step in which the views take what is new. Those at the same place share a read.
-func (p *pass) readExtents(stream *node, views []*node) {
-	nodes := withFollowers(views...)
-	if len(views) == 0 || !p.free(nodes) {
+// intake is what some views, all at the same place, do next in a connector's input.
+type intake struct {
+	edges []*edge
+	// extent is nil if they take an ADVANCE WATERMARK instead, or if planning has failed with err.
+	extent connectors.Extent
+	err    error
+}
+
+// readExtents starts one step in which the views take what is new.
+func (p *pass) readExtents(stream *node, edges []*edge) {
+	var views []*node
+	for _, e := range edges {
+		views = append(views, e.view)
+	}
+	if len(edges) == 0 || !p.free(withHeldInputs(withFollowers(views...))) {
 		return
 	}
-	st, readable, shared := p.newStep(nodes), stream.Connector().Readable(), map[string]*extentRead{}
-	for _, view := range views {
-		until, advancing := readable, view.input().Read.Entry < stream.progress.LogEnd.Entry
+	intakes := p.planIntakes(stream, edges)
+	if views = nil; len(intakes) == 0 {
+		return
+	}
+	for _, in := range intakes {
+		for _, e := range in.edges {
+			views = append(views, e.view)
+		}
+	}
+	members := withFollowers(views...)
+	st := p.newStep(withHeldInputs(members), members)
+	for _, in := range intakes {
+		st.reads = append(st.reads, st.newIntakeRead(stream, in))
+	}
+	p.launch(st)
+	stream.servedAt = st.epoch
+}
+
+func (p *pass) planIntakes(stream *node, edges []*edge) (intakes []*intake) {
+	readable, shared := stream.Connector().Readable(), map[string]*intake{}
+	for _, e := range edges {
+		// The log of such a stream holds nothing but ADVANCE WATERMARK.
+		until, advancing, in := readable, e.unread(), &intake{edges: []*edge{e}}
 		if advancing {
-			until = stream.advanceMark
+			until = stream.advance.Mark
 		}
-		var extent connectors.Extent
-		var err error
-		if !advancing || until != nil && !view.cursor.Reached(until) {
-			extent, err = view.cursor.Plan(until)
+		if !advancing || until != nil && !e.cursor.Reached(until) {
+			in.extent, in.err = e.cursor.Plan(until)
 		}
-		switch view.backlog = extent != nil && extent.LeavesBacklog(); {
-		case err != nil:
-			st.reads = append(st.reads, &extentRead{views: []*run{st.newRun(p, view)}, err: err})
-		case extent != nil && shared[extent.ID()] != nil:
-			shared[extent.ID()].views = append(shared[extent.ID()].views, st.newRun(p, view))
-		case extent != nil:
-			shared[extent.ID()] = &extentRead{extent: extent, views: []*run{st.newRun(p, view)}}
-			st.reads = append(st.reads, shared[extent.ID()])
-		case advancing && until == nil:
-			st.reads = append(st.reads, &markRead{view: st.newRun(p, view)})
-		case advancing || !view.progress.Started:
-			st.reads = append(st.reads, &advanceRead{view: st.newRun(p, view), limit: stream.progress.LogEnd.Entry})
+		switch e.backlog = in.extent != nil && in.extent.LeavesBacklog(); {
+		case in.extent != nil && shared[in.extent.ID()] != nil:
+			shared[in.extent.ID()].edges = append(shared[in.extent.ID()].edges, e)
+		case in.extent != nil:
+			shared[in.extent.ID()], intakes = in, append(intakes, in)
+		case in.err != nil || advancing:
+			intakes = append(intakes, in)
+		case e.apart && e.joinMark == nil:
+			e.apart = false
+			p.poke()
 		}
 	}
-	if len(st.reads) > 0 {
-		p.launch(st)
+	return intakes
+}
+
+func (st *step) newIntakeRead(stream *node, in *intake) func() error {
+	var inlets []*inlet
+	for _, e := range in.edges {
+		inlets = append(inlets, st.runOf(e.view).inlets[e.index])
+	}
+	source, mark := stream.Connector(), stream.advance.Mark
+	return func() (err error) {
+		switch {
+		case in.err != nil:
+			err = in.err
+		case in.extent != nil:
+			err = st.readExtent(in, inlets)
+		case mark != nil:
+			err = st.readAdvance(inlets[0])
+		default:
+			// A restart has lost the mark. A new one is no earlier, so no row from before the
+			// statement can be late for it.
+			mark, err = source.Mark(st.ctx)
+			st.updates = append(st.updates, func() { stream.keepLater(advanceMark{Mark: mark}) })
+		}
+		return blame(err, runsOf(inlets)...)
 	}
 }
 
-// extentRead gives an extent of a connector to the views that are at its start.
-type extentRead struct {
-	extent connectors.Extent
-	views  []*run
-	// err, if set, is why no extent could be planned.
-	err error
+func (n *node) keepLater(mark advanceMark) {
+	if n.advance.Mark == nil || mark.number > n.advance.number {
+		n.advance = mark
+	}
 }
 
-func (e *extentRead) execute(st *step) error {
-	if e.err != nil {
-		return blame(e.err, e.views...)
-	}
-	progress, err := st.newReader(e.views[0].View.Input, e.views).Extent(st.ctx, e.extent)
-	if err != nil {
-		return blame(err, e.views...)
-	}
-	for _, view := range e.views {
-		if err := view.finish(arrival{read: view.before.Inputs[0].Read, epoch: st.epoch, held: e.extent.HoldsWatermark()}); err != nil {
-			return err
-		}
-		if err := storeOffsets(st.txn, view.Object, progress); err != nil {
-			return err
-		}
+func (st *step) readExtent(in *intake, inlets []*inlet) error {
+	progress, err := st.newReader(inlets[0].input, inlets).Extent(st.ctx, in.extent)
+	for i, inlet := range inlets {
+		inlet.end = &arrival{read: inlet.before().Read, since: st.epoch, epoch: st.epoch, held: in.extent.HoldsWatermark()}
+		err = errors.Join(err, storeOffsets(st.txn, offsetsPrefix(inlet.run.ID, inlet.index), progress))
 		st.updates = append(st.updates, func() {
-			if err := view.node.cursor.Apply(progress); err != nil {
-				view.after.Failure = FailureOf(err)
+			e := in.edges[i]
+			if err := e.cursor.Apply(progress); err != nil {
+				inlet.run.after.Failure = FailureOf(err)
+			}
+			// It is with its siblings once it has read what they have, or all that there was.
+			if e.joinMark == nil && (!e.backlog || len(in.edges) == len(e.parent.readers)) {
+				e.apart = false
 			}
 		})
 	}
-	return nil
+	return err
 }
 
-// advanceRead starts a view on a connector, or gives it an ADVANCE WATERMARK, which is all that
-// the log of such a stream holds.
-type advanceRead struct {
-	view *run
-	// limit is the end of the log as it was when the view had read what comes before it.
-	limit int64
-}
-
-func (a *advanceRead) execute(st *step) error {
-	end := arrival{read: a.view.before.Inputs[0].Read, epoch: st.epoch}
-	if err := end.takeEntries(st, a.view, a.limit); err != nil {
-		return err
+// readAdvance gives a view the next ADVANCE WATERMARK.
+func (st *step) readAdvance(in *inlet) error {
+	log := &place{inlet: in, end: arrival{read: in.before().Read}}
+	it := st.snapshot.Iterate(nil, nil)
+	var err error
+	if log.next, err = state.ReadHeader(it, in.input.ID, log.end.read.Entry); err == nil {
+		log.take()
+		log.end.since, log.end.epoch = st.epoch, st.epoch
+		log.settle()
 	}
-	end.epoch = st.epoch
-	return a.view.finish(end)
-}
-
-// markRead replaces the mark of an ADVANCE WATERMARK that a restart has lost. The new one is no
-// earlier, so no row that came before the statement can be late for it.
-type markRead struct{ view *run }
-
-func (m *markRead) execute(st *step) error {
-	mark, err := m.view.View.Input.Connector().Mark(st.ctx)
-	st.updates = append(st.updates, func() {
-		if stream := m.view.node.parent; stream.advanceMark == nil {
-			stream.advanceMark = mark
-		}
-	})
-	return blame(err, m.view)
+	return errors.Join(it.Close(), err)
 }

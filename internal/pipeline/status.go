@@ -5,15 +5,17 @@ import (
 	"github.com/streamdb/streamdb/sql/sqlerr"
 )
 
-// ViewStatus is where a view stands.
+const statusRunning = "running"
+
+// ViewStatus is what a view is doing.
 type ViewStatus struct {
 	*catalog.Object
-	*Progress
 	// Status is running, catching_up, paused or failed.
-	Status string
+	Status  string
+	Failure *Failure
 	// BlockedBy names the nearest view that this one depends on and that is not running, if any.
 	BlockedBy string
-	// LagRows is the rows of its input that the view has yet to read. For a connector it is an estimate.
+	// LagRows is the rows of its inputs that the view has yet to read. For a connector it is an estimate.
 	LagRows int64
 }
 
@@ -23,14 +25,12 @@ func (n *node) status() string {
 		return "failed"
 	case n.progress.Paused:
 		return "paused"
-	case n.catchingUp():
+	case n.behind() || n.anyEdge(func(e *edge) bool { return e.joinMark != nil || e.backlog }):
 		return "catching_up"
 	default:
 		return statusRunning
 	}
 }
-
-const statusRunning = "running"
 
 // Views returns the status of every view, each after those that it depends on.
 func (s *Scheduler) Views() (views []ViewStatus) {
@@ -40,13 +40,15 @@ func (s *Scheduler) Views() (views []ViewStatus) {
 		if n.View == nil {
 			continue
 		}
-		view := ViewStatus{Object: n.Object, Progress: n.progress, Status: n.status(), LagRows: n.parent.progress.LogEnd.Rows - n.input().Read.Rows}
-		if n.readsConnector() {
-			view.LagRows = n.cursor.Lag()
+		view := ViewStatus{Object: n.Object, Status: n.status(), Failure: n.progress.Failure, LagRows: n.lag()}
+		for _, e := range n.edges {
+			if e.cursor != nil {
+				view.LagRows += e.cursor.Lag()
+			}
 		}
-		for above := n.parent; above.View != nil && view.BlockedBy == ""; above = above.parent {
-			if above.status() != statusRunning {
-				view.BlockedBy = above.Name
+		for _, above := range n.ancestors() {
+			if view.BlockedBy == "" && above.View != nil && above.status() != statusRunning {
+				view.BlockedBy = above.QualifiedName()
 			}
 		}
 		views = append(views, view)
@@ -54,11 +56,21 @@ func (s *Scheduler) Views() (views []ViewStatus) {
 	return views
 }
 
+// Rows returns how many rows an object stores, or 0 for one that stores none.
+func (s *Scheduler) Rows(object *catalog.Object) int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if n := s.find(object.ID); n != nil {
+		return n.progress.Rows(n.Object)
+	}
+	return 0
+}
+
 // Failures returns an error for each view that has failed.
 func (s *Scheduler) Failures() (failures []*sqlerr.Error) {
 	for _, view := range s.Views() {
 		if view.Failure != nil {
-			failures = append(failures, view.Failure.Of(view.Name))
+			failures = append(failures, view.Failure.Of(view.QualifiedName()))
 		}
 	}
 	return failures

@@ -6,22 +6,24 @@ import (
 	"slices"
 
 	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/internal/catalog"
 	"github.com/streamdb/streamdb/internal/parallel"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/state"
 )
 
 // step is one atomic commit's worth of work. It is planned under the scheduler's mutex, and then
-// runs on its own goroutine, looking at nothing of a node but its Object and runtime.
+// runs on its own goroutine, touching nothing of a node but the runtime of one that it holds.
 type step struct {
 	job
-	reads  []read
-	writes []*write
+	// reads give the views their input. Then the runs are finished, in the order of their IDs.
+	reads  []func() error
 	runs   []*run
+	writes []*write
 
 	ctx      context.Context
-	epoch    int64
 	clock    func() int64
+	db       *checkpoint.DB
 	budget   *state.Budget
 	snapshot *checkpoint.Snapshot
 	txn      *checkpoint.Txn
@@ -29,14 +31,9 @@ type step struct {
 	updates []func()
 }
 
-// read is where some of a step's input comes from. It passes the input to its views and finishes them.
-type read interface {
-	execute(st *step) error
-}
-
 // viewError is an error that stops some views, and them alone. The step is tried again without them.
 type viewError struct {
-	views []*node
+	views []*run
 	err   error
 }
 
@@ -44,26 +41,54 @@ func (e *viewError) Error() string { return e.err.Error() }
 func (e *viewError) Unwrap() error { return e.err }
 
 // blame lays an error at the door of some views, unless it has been laid at another's.
-func blame(err error, runs ...*run) error {
+func blame(err error, views ...*run) error {
 	if _, blamed := errors.AsType[*viewError](err); blamed || err == nil {
 		return err
 	}
-	failed := &viewError{err: err}
-	for _, r := range runs {
-		failed.views = append(failed.views, r.node)
+	return &viewError{views, err}
+}
+
+// newStep plans a step that holds the claimed nodes, and in which the views among the members run.
+func (p *pass) newStep(claimed, members []*node) *step {
+	st := &step{job: job{nodes: claimed}, clock: p.Scheduler.now, db: p.db, budget: p.options.Budget}
+	for _, n := range members {
+		if n.View != nil {
+			st.runs = append(st.runs, newRun(st, n, p.excessOf(n)))
+		}
 	}
-	return failed
+	for _, r := range st.runs {
+		r.output = st.newOutput(r.node, r.after)
+	}
+	return st
 }
 
-func (s *Scheduler) newStep(nodes []*node) *step {
-	return &step{job: job{nodes: nodes}, clock: s.now, budget: s.options.Budget}
+// runOf returns a view's part in the step, or nil.
+func (st *step) runOf(view *node) *run {
+	if i := slices.IndexFunc(st.runs, func(r *run) bool { return r.node == view }); i >= 0 {
+		return st.runs[i]
+	}
+	return nil
 }
 
+// followersOf returns the inlets that take a node's changes in the step.
+func (st *step) followersOf(n *node) (inlets []*inlet) {
+	for _, e := range n.readers {
+		if r := st.runOf(e.view); r != nil && e.cursor == nil {
+			r.follows, inlets = true, append(inlets, r.inlets[e.index])
+		}
+	}
+	return inlets
+}
+
+// launch starts a step. Its snapshot is taken here, so that it has all that the plan relied on.
 func (s *Scheduler) launch(st *step) {
 	s.epoch++
-	st.epoch = s.epoch
+	st.epoch, st.snapshot = s.epoch, s.db.Snapshot()
 	st.ctx, st.cancel = context.WithCancel(s.running)
 	st.take()
+	for _, r := range st.runs {
+		r.node.servedAt = st.epoch
+	}
 	s.workers.Go(func() {
 		defer st.cancel()
 		if err := parallel.Recovering(func() error { return s.commit(st) }); err != nil {
@@ -75,12 +100,16 @@ func (s *Scheduler) launch(st *step) {
 }
 
 func (s *Scheduler) commit(st *step) error {
-	st.snapshot = s.db.Snapshot()
 	defer st.snapshot.Close()
 	st.txn = s.db.Begin(st.snapshot)
 	defer st.txn.Close()
-	for _, r := range st.reads {
-		if err := r.execute(st); err != nil {
+	for _, read := range st.reads {
+		if err := read(); err != nil {
+			return err
+		}
+	}
+	for _, r := range st.runs {
+		if err := r.guard(r.finish); err != nil {
 			return err
 		}
 	}
@@ -88,9 +117,9 @@ func (s *Scheduler) commit(st *step) error {
 }
 
 // advance has the step commit a node's new progress, and publish it afterwards.
-func (st *step) advance(n *node, progress *Progress) error {
+func (st *step) advance(n *node, object *catalog.Object, progress *Progress) error {
 	st.updates = append(st.updates, func() { n.progress = progress })
-	return progress.store(st.txn, n.Object)
+	return progress.store(st.txn, object)
 }
 
 func (s *Scheduler) publish(st *step) {
@@ -101,25 +130,23 @@ func (s *Scheduler) publish(st *step) {
 	for _, r := range st.runs {
 		changes = append(changes, change{r.Object, r.before, r.after})
 		s.late, s.rejected = s.late+r.dropped.Late.Count, s.rejected+r.dropped.Rejected.Count
+		s.logDropped(r)
 	}
 	for _, w := range st.writes {
 		w.changes = changes
-		w.finish(nil)
+		w.finish(w.refusal)
 	}
 	st.release()
 }
 
 // abandon cleans up after a step that committed nothing.
 func (s *Scheduler) abandon(st *step, err error) {
-	for _, r := range st.runs {
-		r.node.closeRuntime()
-	}
 	failed := st.culprits(err)
 	stopped := make([]*Progress, len(failed))
 	for i, r := range failed {
 		stopped[i] = r.before.clone()
 		stopped[i].Failure = FailureOf(err)
-		s.options.Logger.Error("a view has failed", "view", r.Name, "error", stopped[i].Failure.String())
+		s.options.Logger.Error("a view has failed", "view", r.QualifiedName(), "error", stopped[i].Failure.String())
 		// If this cannot be stored, the view is tried again after a restart.
 		_ = s.store(func(txn *checkpoint.Txn) error { return stopped[i].store(txn, r.Object) })
 	}
@@ -128,10 +155,13 @@ func (s *Scheduler) abandon(st *step, err error) {
 		s.options.Logger.Error("a step has failed", "error", err)
 	}
 	s.update(func() {
+		for _, n := range st.nodes {
+			n.closeRuntime()
+		}
 		for i, r := range failed {
 			r.node.progress = stopped[i]
 			for _, w := range st.writes {
-				w.warnings = append(w.warnings, stopped[i].Failure.Of(r.Name))
+				w.warnings = append(w.warnings, stopped[i].Failure.Of(r.QualifiedName()))
 			}
 		}
 		s.requeue(st.writes, retry, err)
@@ -140,25 +170,27 @@ func (s *Scheduler) abandon(st *step, err error) {
 }
 
 // culprits returns the views that an error stops. When the disk fails a write, the writer is told instead.
-func (st *step) culprits(err error) (failed []*run) {
+func (st *step) culprits(err error) []*run {
 	code := sqlerr.From(err).Code
 	blamed, _ := errors.AsType[*viewError](err)
-	if st.ctx.Err() != nil || len(st.writes) > 0 && (blamed == nil || code == sqlerr.DiskFull || code == sqlerr.IOError) {
+	switch {
+	case st.ctx.Err() != nil, len(st.writes) > 0 && (blamed == nil || code == sqlerr.DiskFull || code == sqlerr.IOError):
 		return nil
+	case blamed != nil:
+		return blamed.views
+	default:
+		// The first run follows no other.
+		return slices.DeleteFunc(slices.Clone(st.runs), func(r *run) bool { return r.follows })
 	}
-	for _, r := range st.runs {
-		if blamed != nil && slices.Contains(blamed.views, r.node) || blamed == nil && !r.follows {
-			failed = append(failed, r)
-		}
-	}
-	return failed
 }
 
-// store commits a few writes outside any step.
+// store commits writes outside any step.
 func (s *Scheduler) store(write func(*checkpoint.Txn) error) error {
-	txn := s.db.Begin(nil)
+	snapshot := s.db.Snapshot()
+	defer snapshot.Close()
+	txn := s.db.Begin(snapshot)
 	defer txn.Close()
-	if err := write(txn); err != nil {
+	if err := parallel.Recovering(func() error { return write(txn) }); err != nil {
 		return err
 	}
 	return txn.Commit()

@@ -9,83 +9,107 @@ import (
 	"github.com/streamdb/streamdb/sql/sqlerr"
 )
 
-// watch is a statement's interest in some views, each listed after its input.
+// Wait waits until a view that has been created or resumed has caught up as far as its inputs let
+// it. It returns what Refresh does.
+type Wait func(ctx context.Context) ([]*sqlerr.Error, error)
+
+// watch is a statement's interest in some views, each listed after its inputs.
 type watch struct {
 	*Scheduler
 	views   []*node
 	changes []change
+	// sources are the connectors that those views read.
+	sources map[*node]connectors.Source
 }
 
 // watchViews starts to note what happens to the chosen views. The caller holds the mutex.
 func (s *Scheduler) watchViews(chosen func(*node) bool) *watch {
-	w := &watch{Scheduler: s}
+	w := &watch{Scheduler: s, sources: map[*node]connectors.Source{}}
 	for _, n := range s.nodes {
-		if n.View != nil && chosen(n) {
-			w.views, w.changes = append(w.views, n), append(w.changes, change{n.Object, n.progress, n.progress})
+		if n.View == nil || !chosen(n) {
+			continue
+		}
+		w.views, w.changes = append(w.views, n), append(w.changes, change{n.Object, n.progress, n.progress})
+		for _, e := range n.edges {
+			if e.cursor != nil {
+				w.sources[e.parent] = e.parent.Connector()
+			}
 		}
 	}
 	return w
 }
 
-// watchReaders watches the views that are free to run and depend on the streams.
-func (s *Scheduler) watchReaders(streams []*catalog.Object) *watch {
-	return s.watchViews(func(n *node) bool { return slices.Contains(streams, n.root().Object) && n.stoppedBy() == nil })
+// watchReaders watches the views that are free to run and depend on any of the nodes.
+func (s *Scheduler) watchReaders(nodes []*node) *watch {
+	return s.watchViews(func(n *node) bool {
+		return n.stoppedBy() == nil && slices.ContainsFunc(n.ancestors(), func(above *node) bool { return slices.Contains(nodes, above) })
+	})
 }
 
-func (n *node) root() *node {
-	if n.parent == nil {
-		return n
-	}
-	return n.parent.root()
+// watchLineage watches a view, and those that it depends on and that are free to run.
+func (s *Scheduler) watchLineage(view *node) *watch {
+	ancestors := view.ancestors()
+	return s.watchViews(func(n *node) bool { return n == view || slices.Contains(ancestors, n) && n.stoppedBy() == nil })
 }
 
-// stoppedBy returns the nearest of a view and those that it depends on that is paused or has failed.
-func (n *node) stoppedBy() *node {
-	for ; n != nil && n.progress.active(); n = n.parent {
-	}
-	return n
-}
-
-func (n *node) errStopped() error {
+func (n *node) errStopped() *sqlerr.Error {
 	if failure := n.progress.Failure; failure != nil {
-		return failure.Of(n.Name)
+		return failure.Of(n.QualifiedName())
 	}
-	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "materialized view %q is paused", n.Name).
-		WithHint("ALTER MATERIALIZED VIEW %s RESUME sets it going again.", n.Name)
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "materialized view %q is paused", n.QualifiedName()).
+		WithHint("ALTER MATERIALIZED VIEW %s RESUME sets it going again.", n.QualifiedName())
 }
 
-// catchUp waits until each view has taken all that is available now, or has stopped. It returns
+// stalled reports whether a view can take no step until someone resumes it or one of its ancestors.
+func (n *node) stalled() bool { return !n.progress.active() || n.combines() && n.stoppedBy() != nil }
+
+// catchUp waits until each view has taken all that is available now, or has stalled. It returns
 // warnings about the rows that were set aside, and the failure of the first view that has failed.
-func (w *watch) catchUp(ctx context.Context) ([]*sqlerr.Error, error) {
+func (w *watch) catchUp(ctx context.Context) (warnings []*sqlerr.Error, failure error) {
 	marks := map[*node]connectors.Mark{}
-	for _, n := range w.views {
-		if source := n.parent.Connector(); source != nil && marks[n.parent] == nil {
-			mark, err := source.Mark(ctx)
-			if err != nil {
-				return nil, err
-			}
-			marks[n.parent] = mark
-			w.poke()
+	for stream, source := range w.sources {
+		mark, err := source.Mark(ctx)
+		if err != nil {
+			return nil, err
 		}
+		marks[stream], warnings = mark, append(warnings, source.Remarks()...)
+		w.poke()
 	}
-	var failure error
 	for i, n := range w.views {
-		target := int64(-1)
-		err := w.await(ctx, func() (bool, error) {
-			if target < 0 {
-				target = n.parent.progress.LogEnd.Entry
-			}
+		targets, err := w.logEnds(w.changes[i].view.View.Inputs)
+		if err != nil {
+			return nil, err
+		}
+		err = w.await(ctx, func() (bool, error) {
 			if w.changes[i].after = n.progress; n.progress.Failure != nil && failure == nil {
 				failure = n.errStopped()
 			}
-			return n.dropped || !n.progress.active() || n.progress.Started && n.input().Read.Entry >= target &&
-				(!n.readsConnector() || n.cursor.Reached(marks[n.parent])), nil
+			return n.dropped || n.stalled() || n.progress.Started && !n.anyEdge(func(e *edge) bool {
+				return e.progress().Read.Entry < targets[e.index] || e.cursor != nil && !e.cursor.Reached(marks[e.parent])
+			}), nil
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	return w.warnings(w.changes), failure
+	return append(warnings, w.warnings(w.changes)...), failure
+}
+
+// logEnds returns where the inputs' logs end. It reads a snapshot, since a client may have seen a
+// commit that its step has yet to publish to the nodes.
+func (s *Scheduler) logEnds(inputs []catalog.Input) ([]int64, error) {
+	snapshot, ends := s.db.Snapshot(), make([]int64, len(inputs))
+	defer snapshot.Close()
+	for i, input := range inputs {
+		progress, err := progressOf(snapshot, input.ID)
+		if err != nil {
+			return nil, err
+		}
+		if progress != nil {
+			ends[i] = progress.LogEnd.Entry
+		}
+	}
+	return ends, nil
 }
 
 // Flush waits until every view that is free to run has taken all that is available now.
@@ -99,21 +123,11 @@ func (s *Scheduler) Flush(ctx context.Context) (warnings []*sqlerr.Error, err er
 	return append(warnings, more...), err
 }
 
-// watchLineage watches a view, and those that it depends on and that are free to run.
-func (s *Scheduler) watchLineage(view *node) *watch {
-	return s.watchViews(func(n *node) bool {
-		ancestor := view
-		for ; ancestor != nil && ancestor != n; ancestor = ancestor.parent {
-		}
-		return n == view || n == ancestor && n.stoppedBy() == nil
-	})
-}
-
 // Refresh is Flush for one view and those that it depends on. It is an error if any has stopped.
 func (s *Scheduler) Refresh(ctx context.Context, view *catalog.Object) ([]*sqlerr.Error, error) {
 	var w *watch
 	err := s.await(ctx, func() (bool, error) {
-		n := s.find(view)
+		n := s.find(view.ID)
 		if n == nil {
 			return false, errDropped(view)
 		}
@@ -129,6 +143,40 @@ func (s *Scheduler) Refresh(ctx context.Context, view *catalog.Object) ([]*sqler
 	return w.catchUp(ctx)
 }
 
-// Wait waits until a view that has been created or resumed has caught up as far as its input lets
-// it. It returns what Refresh does.
-type Wait func(ctx context.Context) ([]*sqlerr.Error, error)
+// AwaitStart waits until a view has had its first step, before which it has no result at all.
+// It returns why the view is not kept current, if it is not.
+func (s *Scheduler) AwaitStart(ctx context.Context, view *catalog.Object) (stale *sqlerr.Error, err error) {
+	err = s.await(ctx, func() (bool, error) {
+		switch n := s.find(view.ID); {
+		case n == nil:
+			return false, errDropped(view)
+		case n.progress.Started:
+			stale = n.staleness()
+			return true, nil
+		case n.stalled():
+			return false, ErrNotPopulated(view).WithDetail("It waits because %s.", n.stoppedBy().errStopped())
+		case s.options.ReadOnly:
+			return false, ErrNotPopulated(view)
+		default:
+			return false, nil
+		}
+	})
+	return stale, err
+}
+
+func (n *node) staleness() *sqlerr.Error {
+	stopped := n.stoppedBy()
+	if stopped == nil {
+		return nil
+	}
+	stale := stopped.errStopped()
+	if stopped != n {
+		stale.Message = "materialized view \"" + n.QualifiedName() + "\" is not current, because " + stale.Message
+	}
+	return stale
+}
+
+// ErrNotPopulated refuses to read a view that has had no step.
+func ErrNotPopulated(view *catalog.Object) *sqlerr.Error {
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "materialized view %q has not been populated", view.QualifiedName())
+}

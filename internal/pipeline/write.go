@@ -4,32 +4,48 @@ import (
 	"context"
 	"slices"
 
-	"github.com/streamdb/streamdb/connectors"
 	"github.com/streamdb/streamdb/internal/catalog"
-	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/sql/sqlerr"
-	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/state"
 )
 
-// Append is what a transaction does to one stream.
-type Append struct {
-	Stream *catalog.Object
-	Rows   *state.Spool
-	// Advance is a watermark to move to after the rows, or types.MinusInfinity.
-	Advance int64
+// ErrConflict refuses a transaction that has written a row which another has written since its snapshot.
+var ErrConflict = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent update").
+	WithHint("Run the transaction again.")
 
-	mark connectors.Mark
+// Write is what a transaction does to one stream or table.
+type Write struct {
+	Target *catalog.Object
+
+	// For a stream: its new rows, and a watermark to move to after them or else types.MinusInfinity.
+	Rows    *state.Spool
+	Advance int64
+	mark    advanceMark
+
+	// For a table: the changes, and the table's progress in the snapshot that they were made on.
+	Draft *state.Draft
+	Base  *Progress
+}
+
+// Check returns an error if the target has gained a column since the write began.
+func (w *Write) Check(target *catalog.Object) error {
+	if len(w.Target.Columns) != len(target.Columns) {
+		return errAltered(target)
+	}
+	return nil
 }
 
 // write is a transaction that waits for its commit. It is guarded by the scheduler's mutex until done.
 type write struct {
-	ctx     context.Context
-	appends []*Append
-	// streams has the node of each of appends.
-	streams []*node
+	ctx   context.Context
+	parts []*Write
+	// targets has the node of each of parts.
+	targets  []*node
+	queuedAt int64
 	// step is the one that has the write, or nil while it is queued.
 	step *step
+	// refusal is why that step leaves the write out, if it does.
+	refusal error
 
 	done     chan struct{}
 	err      error
@@ -37,33 +53,30 @@ type write struct {
 	warnings []*sqlerr.Error
 }
 
-func (w *write) within(streams []*node) bool {
-	return !slices.ContainsFunc(w.streams, func(n *node) bool { return !slices.Contains(streams, n) })
-}
-
 func (w *write) finish(err error) {
 	w.err = err
 	close(w.done)
 }
 
-// Commit makes the appends durable, with their effect on every view that is level with them, and
-// returns warnings about rows that those views set aside. An error means that nothing was written.
-func (s *Scheduler) Commit(ctx context.Context, appends []*Append) ([]*sqlerr.Error, error) {
-	var advanced []*catalog.Object
-	for _, a := range appends {
-		if source := a.Stream.Connector(); source != nil {
+// Commit makes a transaction's writes durable, with their effect on every view that is level with
+// them, and returns warnings about rows that those views set aside. An error means that nothing was written.
+func (s *Scheduler) Commit(ctx context.Context, parts []*Write) ([]*sqlerr.Error, error) {
+	advancesSource := false
+	for _, part := range parts {
+		if source := part.Target.Connector(); source != nil {
 			var err error
-			if a.mark, err = source.Mark(ctx); err != nil {
+			part.mark.number, advancesSource = s.marks.Add(1), true
+			if part.mark.Mark, err = source.Mark(ctx); err != nil {
 				return nil, err
 			}
-			advanced = append(advanced, a.Stream)
 		}
 	}
-	w := &write{ctx: ctx, appends: appends, done: make(chan struct{})}
+	w := &write{ctx: ctx, parts: parts, done: make(chan struct{})}
 	var watched *watch
 	s.update(func() {
-		watched = s.watchReaders(advanced)
-		s.enqueue(w)
+		if s.enqueue(w); advancesSource {
+			watched = s.watchReaders(w.targets)
+		}
 	})
 	select {
 	case <-w.done:
@@ -74,33 +87,36 @@ func (s *Scheduler) Commit(ctx context.Context, appends []*Append) ([]*sqlerr.Er
 	if w.err != nil {
 		return nil, w.err
 	}
-	warnings := append(w.warnings, s.warnings(w.changes)...)
-	// The views on a connector take an ADVANCE WATERMARK in steps of their own.
-	more, err := watched.catchUp(ctx)
-	if err != nil {
-		more = append(more, sqlerr.From(err))
+	if watched == nil {
+		return slices.Concat(w.warnings, s.warnings(w.changes)), nil
 	}
-	return append(warnings, more...), nil
+	// The views on a connector take an ADVANCE WATERMARK in steps of their own.
+	warnings, err := watched.catchUp(ctx)
+	if err != nil {
+		warnings = append(warnings, sqlerr.From(err))
+	}
+	return warnings, nil
 }
 
 func (s *Scheduler) enqueue(w *write) {
-	for _, a := range w.appends {
-		n := s.find(a.Stream)
+	for _, part := range w.parts {
+		n := s.find(part.Target.ID)
 		if n == nil {
-			w.finish(errDropped(a.Stream))
+			w.finish(errDropped(part.Target))
 			return
 		}
-		w.streams = append(w.streams, n)
+		w.targets = append(w.targets, n)
 	}
-	s.writes = append(s.writes, w)
+	w.queuedAt, s.writes = s.epoch, append(s.writes, w)
 }
 
-// withdraw ends a write whose context has ended, unless it is too late for that.
+// withdraw ends a write whose context has ended. It is too late for that if the write shares a
+// step with one that still waits, since starting again could starve that one.
 func (s *Scheduler) withdraw(w *write) {
 	if i := slices.Index(s.writes, w); i >= 0 {
 		s.writes = slices.Delete(s.writes, i, i+1)
 		w.finish(context.Cause(w.ctx))
-	} else if w.step != nil {
+	} else if w.step != nil && !slices.ContainsFunc(w.step.writes, func(other *write) bool { return other.ctx.Err() == nil }) {
 		w.step.cancel()
 	}
 }
@@ -108,7 +124,7 @@ func (s *Scheduler) withdraw(w *write) {
 // requeue puts the writes of an abandoned step back at the head of the queue, or fails them.
 func (s *Scheduler) requeue(writes []*write, retry bool, err error) {
 	for _, w := range slices.Backward(writes) {
-		switch w.step = nil; {
+		switch w.step, w.refusal = nil, nil; {
 		case !retry:
 			w.finish(err)
 		case w.ctx.Err() != nil:
@@ -119,53 +135,46 @@ func (s *Scheduler) requeue(writes []*write, retry bool, err error) {
 	}
 }
 
-// writeRead adds the step's appends to one stream's log, and gives them to its followers.
-type writeRead struct {
-	stream  *node
-	before  *Progress
-	appends []*Append
-	views   []*run
+// maxSharedRows is the most rows of tables that a write may have and still share a step, which
+// keeps the keys of all its writes in memory.
+const maxSharedRows = 10_000
+
+func (w *write) shares() bool {
+	return !slices.ContainsFunc(w.parts, func(part *Write) bool { return part.Draft != nil && part.Draft.Written() > maxSharedRows })
 }
 
-func (st *step) newWriteRead(p *pass, stream *node) *writeRead {
-	r := &writeRead{stream: stream, before: stream.progress, views: st.followerRuns(p, stream)}
-	for _, w := range st.writes {
-		if i := slices.Index(w.streams, stream); i >= 0 {
-			r.appends = append(r.appends, w.appends[i])
+// startWrites gives each write a step, which it shares with the later ones that it would hold up.
+func (p *pass) startWrites() {
+	for i := 0; i < len(p.writes); i++ {
+		first := p.writes[i]
+		claimed := withHeldInputs(withFollowers(first.targets...))
+		if !p.free(claimed) {
+			continue
 		}
+		var (
+			writes  []*write
+			targets []*node
+		)
+		p.writes = slices.DeleteFunc(p.writes, func(w *write) bool {
+			if w != first && (!first.shares() || !w.shares() || len(union(slices.Clone(claimed), withHeldInputs(withFollowers(w.targets...)))) > len(claimed)) {
+				return false
+			}
+			writes, targets = append(writes, w), union(targets, w.targets)
+			return true
+		})
+		p.launch(p.newWriteStep(claimed, targets, writes))
+		i = -1
 	}
-	return r
 }
 
-func (r *writeRead) execute(st *step) error {
-	stream, start := r.stream, r.before.LogEnd
-	header := state.Header{Epoch: st.epoch}
-	var parts []state.Segments
-	for _, a := range r.appends {
-		parts, header.Rows = append(parts, a.Rows.Segments()), header.Rows+a.Rows.Rows()
-		if a.Advance != types.MinusInfinity {
-			advance := operators.NoWatermarks(len(stream.Columns))
-			advance[stream.Stream.TimeColumn] = a.Advance
-			header.Watermarks = latest(header.Watermarks, advance)
-			st.updates = append(st.updates, func() { stream.advanceMark = a.mark })
-		}
+// ReserveRowIDs returns the first of n new keys for a table without a primary key.
+func (s *Scheduler) ReserveRowIDs(table *catalog.Object, n int) (int64, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	node := s.find(table.ID)
+	if node == nil {
+		return 0, errDropped(table)
 	}
-	segments, entry := state.Chain(parts...), state.NewEntryWriter(st.txn, stream.ID, start)
-	if err := segments(entry.Add); err != nil {
-		return err
-	}
-	if err := entry.Finish(header); err != nil {
-		return err
-	}
-	if len(r.views) > 0 {
-		if err := st.newReader(stream.Object, r.views).Segments(segments, start.Rows); err != nil {
-			return err
-		}
-	}
-	after := r.before.clone()
-	after.Epoch, after.LogEnd = st.epoch, state.Position{Entry: start.Entry + 1, Rows: start.Rows + header.Rows}
-	if err := finishAll(r.views, arrival{read: after.LogEnd, epoch: st.epoch, watermarks: header.Watermarks}); err != nil {
-		return err
-	}
-	return st.advance(stream, after)
+	node.nextRowID += int64(n)
+	return node.nextRowID - int64(n), nil
 }

@@ -63,7 +63,7 @@ func (r *Runner) runStatement(ctx context.Context, piece parser.Piece, c *client
 			return err
 		}
 	}
-	tag, err := r.session.Execute(ctx, statement, nil, c)
+	tag, err := r.session.ExecuteLast(ctx, statement, nil, c)
 	if err != nil {
 		return err
 	}

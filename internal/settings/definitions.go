@@ -81,7 +81,7 @@ var definitions = index([]definition{
 	{name: "row_security", standard: value{text: on}, parse: boolean,
 		description: "Has no effect: there are no row policies."},
 	{name: "search_path", standard: value{text: `"$user", public`}, parse: searchPath,
-		description: "Where a name without a schema is looked up: always in public."},
+		description: "Where a name without a schema is looked up."},
 	{name: "server_encoding", standard: value{text: "UTF8"}, reported: true,
 		description: "The character set of stored text."},
 	{name: "server_version", standard: value{text: "15.0"}, reported: true,

@@ -131,7 +131,7 @@ func TestRefusesWhatItWouldNotHonour(t *testing.T) {
 		"SET datestyle = german", "SET datestyle = 'ISO, DMY'", "SET intervalstyle = iso_8601", "SET NAMES 'latin1'",
 		"BEGIN ISOLATION LEVEL SERIALIZABLE", "SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL SERIALIZABLE",
 		"SET TRANSACTION SNAPSHOT 'x'", "SET extra_float_digits = 0", "SET standard_conforming_strings = off",
-		"SET lock_timeout = 5", "SET search_path = other", "SET search_path = sys, public", `SET search_path = "PUBLIC"`,
+		"SET lock_timeout = 5", "SET search_path = sys, public",
 		"SET ROLE admin", "SET SESSION AUTHORIZATION admin",
 	} {
 		if got := open(t, nil).run(t, sql); got != string(sqlerr.FeatureNotSupported) {

@@ -113,17 +113,21 @@ func dateStyle(name, text string) (value, error) {
 
 // searchPath takes the paths under which a bare name means a relation in public and no other.
 func searchPath(name, text string) (value, error) {
-	var schemas []string
-	for schema := range strings.SplitSeq(text, ",") {
+	if slices.Contains(Schemas(text), "sys") {
+		return value{}, refused(name, text).WithHint("System views are always written as sys.name.")
+	}
+	return value{text: text}, nil
+}
+
+// Schemas splits a value of search_path.
+func Schemas(path string) (schemas []string) {
+	for schema := range strings.SplitSeq(path, ",") {
 		if schema = strings.TrimSpace(schema); !strings.HasPrefix(schema, `"`) {
 			schema = strings.ToLower(schema)
 		}
 		schemas = append(schemas, strings.Trim(schema, `"`))
 	}
-	if !slices.Contains(schemas, "public") || slices.Contains(schemas, "sys") {
-		return value{}, refused(name, text).WithHint("The path must hold public, and system views are always written as sys.name.")
-	}
-	return value{text: text}, nil
+	return schemas
 }
 
 func timeZone(name, text string) (value, error) {

@@ -109,10 +109,10 @@ func (b *binder) sessionFunction(name string, args []expr.Expr) (expr.Expr, erro
 	return nil, nil
 }
 
-// clockTypes holds the spellings of the transaction's start, and their types.
+// clockTypes holds the spellings of the transaction's or statement's start, and their types.
 var clockTypes = map[string]types.Type{
 	"now()": types.TimestampTZ, "transaction_timestamp()": types.TimestampTZ, "current_timestamp": types.TimestampTZ,
-	"current_date": types.Date, "localtime": types.Time, "localtimestamp": types.Timestamp,
+	"current_date": types.Date, "localtime": types.Time, "localtimestamp": types.Timestamp, "statement_timestamp()": types.TimestampTZ,
 }
 
 // sessionValue returns what a keyword or a call without arguments stands for, or else nil, nil.
@@ -124,7 +124,9 @@ func (b *binder) sessionValue(spelling string) (expr.Expr, error) {
 	case "current_catalog", "current_database()":
 		e = textConstant(b.env.Database)
 	case "current_schema", "current_schema()":
-		e = textConstant("public")
+		if e = textConstant(b.env.Schema); b.env.Schema == "" {
+			e = expr.Null(types.Text)
+		}
 	case "version()":
 		e = textConstant(b.env.Version)
 	default:
@@ -135,7 +137,11 @@ func (b *binder) sessionValue(spelling string) (expr.Expr, error) {
 		if b.env.Stored {
 			return nil, functions.ChangesWithTime(spelling)
 		}
-		return b.functions.Cast(expr.NewConst(vector.OfInts(types.TimestampTZ, b.env.Now)), t, functions.Explicit)
+		start := b.env.Now
+		if spelling == "statement_timestamp()" {
+			start = max(start, b.env.Statement)
+		}
+		return b.functions.Cast(expr.NewConst(vector.OfInts(types.TimestampTZ, start)), t, functions.Explicit)
 	}
 	if b.env.Stored {
 		return nil, functions.Unrepeatable(spelling)

@@ -21,6 +21,8 @@ type Env struct {
 	Zone *time.Location
 	// Now is the start of the transaction, in microseconds since 1970 UTC.
 	Now int64
+	// Statement is the start of the statement. It counts as Now if it is earlier.
+	Statement int64
 	// Stored says that the expression is kept in a stream or view, so now(), random(), the
 	// session's values and parameters are refused.
 	Stored bool
@@ -35,6 +37,8 @@ type Env struct {
 	Setting func(name string) (string, bool)
 	// User, Database and Version are what current_user, current_database() and version() return.
 	User, Database, Version string
+	// Schema is what current_schema returns. Empty stands for NULL.
+	Schema string
 }
 
 // Functions returns the context in which to bind functions, operators and casts directly.

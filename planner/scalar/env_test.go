@@ -19,7 +19,7 @@ import (
 func sessionEnv() *scalar.Env {
 	return &scalar.Env{
 		Zone: time.FixedZone("", -5*60*60), Now: time.Date(2024, 3, 1, 2, 3, 4, 560_000_000, time.UTC).UnixMicro(),
-		User: "ada", Database: "rivers", Version: "PostgreSQL 15",
+		User: "ada", Database: "rivers", Schema: "public", Version: "PostgreSQL 15",
 		Parameters: []*vector.Vector{vector.OfInts(types.Int8, 41), vector.OfStrings(types.Unknown, "1.5")},
 		Setting:    func(name string) (string, bool) { return "on", name == "known" },
 	}

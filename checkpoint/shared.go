@@ -1,0 +1,15 @@
+package checkpoint
+
+// SharedRecord is GetRecord for a record that many readers want. A snapshot decodes it once, so the
+// caller does not change it.
+func SharedRecord[T any](s *Snapshot, key []byte) (*T, error) {
+	if known, ok := s.records.Load(string(key)); ok {
+		record, _ := known.(*T)
+		return record, nil
+	}
+	record, err := GetRecord[T](s, key)
+	if err == nil {
+		s.records.Store(string(key), record)
+	}
+	return record, err
+}

@@ -1,0 +1,108 @@
+package catalog
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/streamdb/streamdb/connectors"
+	"github.com/streamdb/streamdb/connectors/file"
+	"github.com/streamdb/streamdb/connectors/rate"
+	"github.com/streamdb/streamdb/planner"
+	"github.com/streamdb/streamdb/planner/scalar"
+	"github.com/streamdb/streamdb/sql/options"
+	"github.com/streamdb/streamdb/sql/parser"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+)
+
+const (
+	defaultFutureSkew = 5 * time.Minute
+	// A time without a zone may be a local one, up to a day ahead of UTC.
+	defaultZonelessSkew = 24 * time.Hour
+)
+
+var sources = map[string]func(connectors.Environment, connectors.Definition, *options.Reader) (connectors.Source, error){
+	"file": file.New,
+	"rate": rate.New,
+}
+
+// laterSources belong to the language, but not to this version.
+var laterSources = []string{"delta", "kafka", "kinesis"}
+
+func (c *Catalog) bindStream(object *Object, env *scalar.Env, create *parser.CreateStream) error {
+	plan, err := planner.Stream(env, create)
+	if err != nil {
+		return err
+	}
+	opts := options.NewReader(create.Options)
+	opts.Refuse("retention", "idle_timeout", "advance_when_idle")
+	object.Base, object.Columns, object.AppendOnly = plan, plan.Columns, true
+	object.Stream = &Stream{StopOnError: stopsOnError(opts, false), MaxFutureSkew: defaultFutureSkew}
+	if plan.TimeColumn >= 0 {
+		object.Times = make([]planner.TimeRole, len(plan.Columns))
+		object.Times[plan.TimeColumn] = planner.EventTime
+		if plan.Columns[plan.TimeColumn].Type.Kind == types.KindTimestamp {
+			object.Stream.MaxFutureSkew = defaultZonelessSkew
+		}
+	}
+	object.Stream.MaxFutureSkew = duration(opts, "max_future_skew", object.Stream.MaxFutureSkew)
+	if connector, ok := opts.Lookup("connector"); ok {
+		return c.bindSource(object, create, connector, opts)
+	}
+	path, hasPath := opts.Lookup("path")
+	if err := opts.Finish(); err != nil && (!hasPath || strings.Contains(sqlerr.From(err).Hint, `"connector"`)) {
+		return err
+	}
+	if hasPath {
+		return sqlerr.New(sqlerr.InvalidParameterValue, `option "path" needs a connector`).WithHint("Add connector = 'file'.").At(path.Location)
+	}
+	return nil
+}
+
+func (c *Catalog) bindSource(object *Object, create *parser.CreateStream, connector options.Option, opts *options.Reader) error {
+	if slices.Contains(laterSources, strings.ToLower(connector.Value)) {
+		return sqlerr.Unsupported("connector %q", connector.Value).At(connector.Location)
+	}
+	open := sources[opts.Choice("connector", "", slices.Sorted(maps.Keys(sources))...)]
+	if open == nil {
+		return opts.Finish()
+	}
+	definition := connectors.Definition{Created: object.definition.Created}
+	for i, column := range object.Columns {
+		if create.Columns[i].Default != nil {
+			return sqlerr.Unsupported("DEFAULT in a stream with a connector").
+				WithHint("Use a generated column with coalesce().").At(create.Columns[i].Location)
+		}
+		if object.Base.Generated[i] == nil {
+			definition.Columns = append(definition.Columns, column)
+		}
+	}
+	source, err := open(c.environment, definition, opts)
+	if err == nil {
+		err = opts.Finish()
+	}
+	// A stored stream was accepted once, so the fault is in this start's surroundings, such as the files root.
+	if err != nil && object.ID != 0 {
+		source, err = unavailable{err}, nil
+	}
+	object.Stream.Source = source
+	return err
+}
+
+// unavailable is a source that could not be opened. Whatever reads it fails, and nothing else does.
+// It is also its own cursor and mark.
+type unavailable struct{ err error }
+
+func (u unavailable) Check() error                                    { return u.err }
+func (u unavailable) Remarks() []*sqlerr.Error                        { return nil }
+func (u unavailable) Watch(func()) func()                             { return func() {} }
+func (u unavailable) Mark(context.Context) (connectors.Mark, error)   { return nil, u.err }
+func (u unavailable) Readable() connectors.Mark                       { return u }
+func (u unavailable) NewCursor() connectors.Cursor                    { return u }
+func (u unavailable) Apply([]connectors.Entry) error                  { return nil }
+func (u unavailable) Plan(connectors.Mark) (connectors.Extent, error) { return nil, u.err }
+func (u unavailable) Reached(connectors.Mark) bool                    { return false }
+func (u unavailable) Lag() int64                                      { return 0 }

@@ -1,0 +1,103 @@
+package catalog
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	pg "github.com/sqlc-dev/oliphant"
+
+	"github.com/streamdb/streamdb/operators"
+	"github.com/streamdb/streamdb/planner"
+	"github.com/streamdb/streamdb/planner/scalar"
+	"github.com/streamdb/streamdb/sql/options"
+	"github.com/streamdb/streamdb/sql/parser"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/state"
+)
+
+const (
+	defaultHistoryBatches = 100
+	defaultHistoryTime    = 24 * time.Hour
+)
+
+func bindView(object *Object, env *scalar.Env, create *parser.CreateView, relations planner.Catalog) error {
+	plan, err := planner.View(env, relations, create)
+	if err != nil {
+		return err
+	}
+	view := &View{Plan: plan}
+	for scan, scanned := range plan.Inputs {
+		input, _ := scanned.Relation.Source.(*Object)
+		i := slices.IndexFunc(view.Inputs, func(known Input) bool { return known.ID == input.ID })
+		if i < 0 {
+			i, view.Inputs = len(view.Inputs), append(view.Inputs, Input{ID: input.ID})
+		}
+		view.Inputs[i].Scans = append(view.Inputs[i].Scans, scan)
+		view.StopOnError = view.StopOnError || input.Stream != nil && input.Stream.StopOnError
+	}
+	opts := options.NewReader(create.Options)
+	opts.Refuse("retention", "snapshot_every")
+	if trigger, ok := opts.Lookup("trigger"); ok && !strings.EqualFold(trigger.Value, "continuous") {
+		return sqlerr.Unsupported("a trigger other than 'continuous'").At(trigger.Location)
+	}
+	view.Partitions = int(opts.Int("partitions", int64(state.DefaultPartitions()), 1, state.KeyGroups))
+	view.StopOnError = stopsOnError(opts, view.StopOnError)
+	view.HistoryBatches = opts.Int("history_batches", defaultHistoryBatches, 1, math.MaxInt32)
+	view.HistoryTime = duration(opts, "history_time", defaultHistoryTime)
+	for _, declaration := range operators.Stores(plan.Root) {
+		view.Stores = append(view.Stores, Store{StoreDeclaration: declaration})
+	}
+	object.View, object.Columns, object.Hidden, object.Order = view, plan.Root.Columns(), plan.Hidden, plan.Order
+	object.AppendOnly, object.Key, object.Times = plan.AppendOnly, plan.Key, plan.Times
+	return opts.Finish()
+}
+
+// checkPlainView binds a new view's query, and settles its columns.
+func checkPlainView(object *Object, c Creation, relations planner.Catalog) error {
+	node, _ := c.Statement.Node.(*pg.Node)
+	create := node.GetViewStmt()
+	switch {
+	case create.View.Relpersistence != "p":
+		return sqlerr.Unsupported("a temporary view")
+	case len(create.Options) > 0, create.WithCheckOption > pg.ViewCheckOption_NO_CHECK_OPTION:
+		return sqlerr.Unsupported("an option on a view")
+	}
+	env := *c.Env
+	env.Parameters = nil
+	plan, err := planner.Query(&env, relations, create.Query.GetSelectStmt())
+	if err != nil {
+		return err
+	}
+	columns := slices.Clone(plan.Root.Columns())
+	if len(create.Aliases) > len(columns) {
+		return sqlerr.New(sqlerr.SyntaxError, "CREATE VIEW specifies more column names than columns")
+	}
+	for i := range columns {
+		if i < len(create.Aliases) {
+			columns[i].Name = create.Aliases[i].GetString_().GetSval()
+		}
+		if slices.Contains(types.Names(columns[:i]), columns[i].Name) {
+			return sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", columns[i].Name)
+		}
+		object.definition.Columns = append(object.definition.Columns, storedColumn{columns[i].Name, columns[i].Type.OID()})
+	}
+	return nil
+}
+
+// storedColumn is a column of a plain view. The view's query is bound only when it is read, since a
+// state function in it may name a materialized view that comes and goes.
+type storedColumn struct {
+	Name string `json:"name"`
+	OID  uint32 `json:"oid"`
+}
+
+func (c *Catalog) bindPlainView(object *Object, create *pg.ViewStmt) {
+	for _, column := range object.definition.Columns {
+		t, _ := types.ByOID(column.OID)
+		object.Columns = append(object.Columns, types.Column{Name: column.Name, Type: t})
+	}
+	object.Expansion = &planner.Expansion{Query: create.Query.GetSelectStmt(), Catalog: pinned{c, object.definition.Pins}}
+}

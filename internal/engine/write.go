@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	pg "github.com/sqlc-dev/oliphant"
+
+	"github.com/streamdb/streamdb/internal/catalog"
+	"github.com/streamdb/streamdb/internal/pipeline"
+	"github.com/streamdb/streamdb/planner"
+	"github.com/streamdb/streamdb/planner/scalar"
+	"github.com/streamdb/streamdb/sql/parser"
+	"github.com/streamdb/streamdb/sql/sqlerr"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/state"
+)
+
+// Writes reports whether a statement is INSERT, UPDATE, DELETE or TRUNCATE, for which ExecuteLast matters.
+func Writes(statement *parser.Statement) bool {
+	node, _ := statement.Node.(*pg.Node)
+	return node.GetInsertStmt() != nil || node.GetUpdateStmt() != nil || node.GetDeleteStmt() != nil || node.GetTruncateStmt() != nil
+}
+
+// findTarget finds the stream or table that a statement writes to. A stream can only be added to.
+func (c *call) findTarget(relation *pg.RangeVar, adds bool) (*catalog.Object, error) {
+	name, err := parser.NameOf(relation)
+	if err != nil {
+		return nil, err
+	}
+	found, err := c.resolver().Find(name.Schema, name.Name)
+	switch {
+	case err != nil:
+	case found.Base == nil || found.Index != nil:
+		err = sqlerr.New(sqlerr.WrongObjectType, "cannot change %s %q", found.NamedKind(), name.Name)
+	case found.Connector() != nil:
+		err = sqlerr.New(sqlerr.WrongObjectType, "cannot write to stream %q, whose rows come from its connector", name.Name)
+	case found.Stream != nil && !adds:
+		err = sqlerr.New(sqlerr.WrongObjectType, "cannot run %s on stream %q, which is append-only", c.statement.Command(), name.Name).
+			WithHint("A table's rows can be changed.")
+	}
+	return found.Object, at(name, err)
+}
+
+// prepareWrite prepares INSERT, UPDATE or DELETE.
+func prepareWrite[S interface{ GetRelation() *pg.RangeVar }](
+	c *call, statement S, plan func(*scalar.Env, planner.Catalog, S, planner.Target) (*planner.Write, error),
+) (*prepared, error) {
+	_, inserts := any(statement).(*pg.InsertStmt)
+	target, err := c.findTarget(statement.GetRelation(), inserts)
+	if err != nil {
+		return nil, err
+	}
+	planned, err := plan(c.env, c.relations(), statement, target.Target())
+	if err != nil {
+		return nil, err
+	}
+	p := &prepared{returnsRows: planned.Returning != nil}
+	for i, returned := range planned.Returning {
+		p.columns = append(p.columns, types.Column{Name: planned.ReturningNames[i], Type: returned.Type()})
+	}
+	p.run = func() (string, error) {
+		w, err := c.write(target, planned, (*writer).runPlan)
+		if err != nil {
+			return "", err
+		}
+		if w.returned != nil {
+			defer w.returned.Close()
+			if err = c.client.Columns(p.columns); err == nil {
+				err = w.returned.Batches(types.Of(p.columns), c.client.Rows)
+			}
+		}
+		return fmt.Sprint(tagOf(planned), " ", w.count), err
+	}
+	return p, nil
+}
+
+func tagOf(planned *planner.Write) string {
+	switch {
+	case planned.Old == 0:
+		return "INSERT 0"
+	case planned.New == 0:
+		return "DELETE"
+	default:
+		return "UPDATE"
+	}
+}
+
+// write has a writer do a statement's work. The caller closes the writer's returned rows, if any.
+func (c *call) write(target *catalog.Object, planned *planner.Write, work func(*writer) error) (w *writer, err error) {
+	discard := func() {
+		if w != nil && w.returned != nil {
+			w.returned.Close()
+		}
+	}
+	err = c.committing(func() error {
+		discard()
+		if w, err = c.newWriter(target, planned); err != nil {
+			return err
+		}
+		return work(w)
+	})
+	if err != nil {
+		discard()
+	}
+	return w, err
+}
+
+// committing runs a statement's writes, and commits them if the statement ends its transaction.
+// One that is alone in it runs again for as long as another commits first.
+func (c *call) committing(attempt func() error) error {
+	for {
+		err := attempt()
+		if err != nil || !c.commits {
+			return err
+		}
+		if err = c.commitWrites(); !errors.Is(err, pipeline.ErrConflict) || c.txn.statements > 1 {
+			return err
+		}
+	}
+}
+
+func (c *call) newWriter(target *catalog.Object, planned *planner.Write) (*writer, error) {
+	if planned.Plan != nil {
+		// A table's write fixes the snapshot, which must have the first result of any view that is read.
+		if err := c.awaitStarts(planned.Plan); err != nil {
+			return nil, err
+		}
+	}
+	part, err := c.writeTo(target)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{call: c, target: target, part: part, planned: planned, shape: target.Shape()}
+	if planned.Returning != nil {
+		w.returned = state.NewSpool(c.engine.db, c.engine.budget)
+	}
+	return w, nil
+}
+
+func (c *call) awaitStarts(plan *planner.Plan) (err error) {
+	for _, object := range storedInputs(plan) {
+		if object.View != nil && err == nil {
+			_, err = c.engine.scheduler.AwaitStart(c.ctx, object)
+		}
+	}
+	return err
+}
+
+// prepareTruncate prepares a DELETE of each table, since the views on it must lose the rows too.
+func (c *call) prepareTruncate(statement *pg.TruncateStmt) (*prepared, error) {
+	var deletes []func() error
+	for _, relation := range statement.Relations {
+		target, err := c.findTarget(relation.GetRangeVar(), false)
+		if err != nil {
+			return nil, err
+		}
+		planned, err := planner.Delete(c.env, c.relations(), &pg.DeleteStmt{Relation: relation.GetRangeVar()}, target.Target())
+		if err != nil {
+			return nil, err
+		}
+		deletes = append(deletes, func() error {
+			w, err := c.newWriter(target, planned)
+			if err != nil {
+				return err
+			}
+			return w.runPlan()
+		})
+	}
+	return &prepared{run: func() (string, error) {
+		return "TRUNCATE TABLE", c.committing(func() (err error) {
+			for i := 0; i < len(deletes) && err == nil; i++ {
+				err = deletes[i]()
+			}
+			return err
+		})
+	}}, nil
+}

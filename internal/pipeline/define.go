@@ -1,0 +1,154 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+
+	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/internal/catalog"
+	"github.com/streamdb/streamdb/planner/scalar"
+)
+
+// Definition is a statement's change to the catalog.
+type Definition struct {
+	catalog.Edit
+	// Env is the statement's, in which the default of a table's new column is computed.
+	Env *scalar.Env
+}
+
+// touched returns the objects that no step may have while the change is made, and those of them that it drops.
+func (d *Definition) touched(c *catalog.Catalog) (ids, dropped []checkpoint.ID) {
+	for _, object := range d.Drop {
+		if object.HasData() {
+			dropped = append(dropped, object.ID)
+		}
+	}
+	ids = slices.Clone(dropped)
+	for _, object := range d.Put {
+		switch {
+		case !object.HasData():
+		case c.ByID(object.ID) != nil:
+			ids = append(ids, object.ID)
+		case object.View != nil:
+			for _, input := range object.View.Inputs {
+				ids = append(ids, input.ID)
+			}
+		}
+	}
+	return ids, dropped
+}
+
+// Define commits a change to the catalog, and returns a Wait for the view that it creates.
+//
+// It takes the change as first planned, to know what to claim. Once it has that, and no other change
+// can come between, it calls plan for the change to make.
+func (s *Scheduler) Define(ctx context.Context, planned *Definition, plan func() (*Definition, error)) (Wait, error) {
+	for {
+		var wait Wait
+		ids, dropped := planned.touched(s.catalog)
+		c, err := s.claim(ctx, ids, dropped)
+		if err == nil {
+			planned, wait, err = s.defineHolding(ctx, c, plan)
+		}
+		if s.release(c); err != nil || wait != nil {
+			return wait, err
+		}
+	}
+}
+
+// defineHolding returns no Wait if the change now touches more than the claim holds.
+func (s *Scheduler) defineHolding(ctx context.Context, c *claim, plan func() (*Definition, error)) (d *Definition, wait Wait, err error) {
+	select {
+	case s.defining <- struct{}{}:
+		defer func() { <-s.defining }()
+	case <-ctx.Done():
+		return nil, nil, context.Cause(ctx)
+	}
+	if d, err = plan(); err != nil {
+		return nil, nil, err
+	}
+	if ids, _ := d.touched(s.catalog); slices.ContainsFunc(ids, func(id checkpoint.ID) bool { return c.held(id) == nil }) {
+		return d, nil, nil
+	}
+	progresses := make([]*Progress, len(d.Put))
+	err = s.store(func(txn *checkpoint.Txn) (err error) {
+		for i, object := range d.Put {
+			if !object.HasData() {
+				continue
+			}
+			if progresses[i], err = s.prepare(ctx, txn, c, object, d.Env); err == nil {
+				err = progresses[i].store(txn, object)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return s.catalog.Store(txn, &d.Edit)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	var stops []func()
+	s.update(func() {
+		stops, wait = s.apply(c, d, progresses)
+		s.catalog.Apply(&d.Edit)
+	})
+	for _, stop := range stops {
+		stop()
+	}
+	return d, wait, nil
+}
+
+// prepare writes the data that a new object, or a new version of one, needs, and returns its progress.
+func (s *Scheduler) prepare(ctx context.Context, txn *checkpoint.Txn, c *claim, object *catalog.Object, env *scalar.Env) (*Progress, error) {
+	if n := c.held(object.ID); n != nil {
+		return s.reshape(ctx, txn, n, object, env)
+	}
+	var inputs []*node
+	if object.View != nil {
+		for _, input := range object.View.Inputs {
+			inputs = append(inputs, c.held(input.ID))
+		}
+	}
+	return newProgress(object, inputs), nil
+}
+
+// apply brings the nodes in line with a committed change. It returns the watches that have lost
+// their last view, to be stopped once the mutex is free.
+func (s *Scheduler) apply(c *claim, d *Definition, progresses []*Progress) (stops []func(), wait Wait) {
+	for _, object := range d.Drop {
+		if n := c.held(object.ID); n != nil {
+			n.dropped = true
+			n.closeRuntime()
+		}
+	}
+	stops, wait = s.forgetDropped(), (&watch{Scheduler: s}).catchUp
+	for i, object := range d.Put {
+		switch n := c.held(object.ID); {
+		case n != nil:
+			n.closeRuntime()
+			n.Object, n.progress = object, progresses[i]
+		case object.HasData():
+			wait = s.watchLineage(s.register(object, progresses[i])).catchUp
+		}
+	}
+	return stops, wait
+}
+
+func (s *Scheduler) forgetDropped() (stops []func()) {
+	isDropped := func(n *node) bool { return n.dropped }
+	for _, n := range s.nodes {
+		if n.readers = slices.DeleteFunc(n.readers, func(e *edge) bool { return e.view.dropped }); len(n.readers) == 0 && n.stopWatching != nil {
+			stops, n.stopWatching = append(stops, n.stopWatching), nil
+		}
+	}
+	s.nodes = slices.DeleteFunc(s.nodes, isDropped)
+	s.writes = slices.DeleteFunc(s.writes, func(w *write) bool {
+		i := slices.IndexFunc(w.targets, isDropped)
+		if i >= 0 {
+			w.finish(errDropped(w.targets[i].Object))
+		}
+		return i >= 0
+	})
+	return stops
+}

@@ -1,0 +1,121 @@
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/streamdb/streamdb/internal/catalog"
+	"github.com/streamdb/streamdb/internal/feed"
+	"github.com/streamdb/streamdb/operators"
+	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/state"
+)
+
+// inlet is one input of a view in one step.
+type inlet struct {
+	run   *run
+	index int
+	input *catalog.Object
+
+	rows, unreadable int64
+	// watermark is the greatest that a stream's rows have given.
+	watermark int64
+	// end is nil if the input has not moved.
+	end *arrival
+}
+
+// arrival is where a step's reading of an input ends.
+type arrival struct {
+	read state.Position
+	// What was read is the effect of the commits with epochs from since to epoch.
+	since, epoch int64
+	// watermarks, if set, are what the input says of its columns, beyond what its rows do.
+	watermarks operators.Watermarks
+	// held says that more rows are to come that count as the same batch.
+	held bool
+}
+
+func (in *inlet) before() InputProgress { return in.run.before.Inputs[in.index] }
+func (in *inlet) scans() []int          { return in.run.View.Inputs[in.index].Scans }
+
+// newReader returns a reader of an input that feeds all the inlets.
+func (st *step) newReader(input *catalog.Object, inlets []*inlet) *feed.Reader {
+	var columns []int
+	for _, in := range inlets {
+		for _, scan := range in.scans() {
+			columns = append(columns, in.run.View.Plan.Inputs[scan].Columns...)
+		}
+	}
+	return feed.NewReader(input, columns, func(round *feed.Round) error { return pushAll(inlets, round) }).WithWatermark(st.clock())
+}
+
+func pushAll(inlets []*inlet, round *feed.Round) error {
+	for _, in := range inlets {
+		if err := in.run.guard(func() error { return in.push(round) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func arriveAll(inlets []*inlet, end arrival) {
+	for _, in := range inlets {
+		in.end = &end
+	}
+}
+
+func runsOf(inlets []*inlet) (runs []*run) {
+	for _, in := range inlets {
+		runs = append(runs, in.run)
+	}
+	return runs
+}
+
+func (in *inlet) push(round *feed.Round) error {
+	r := in.run
+	for _, row := range round.Rejected {
+		if r.View.StopOnError {
+			return row.Err()
+		}
+		r.dropped.Rejected.Add(func() operators.DroppedRow { return row })
+		in.unreadable++
+	}
+	for _, batch := range round.Batches {
+		in.rows += int64(batch.Len)
+	}
+	in.watermark, r.after.Future = max(in.watermark, round.Watermark), r.after.Future+round.Future
+	for _, scan := range in.scans() {
+		if err := r.runtime.graph.Push(scan, round.Pick(r.View.Plan.Inputs[scan].Columns)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// after returns the view's place in the input once the step is over.
+func (in *inlet) after() InputProgress {
+	p := in.before()
+	if in.end == nil {
+		return p
+	}
+	p.Read, p.Rows, p.Pending = in.end.read, p.Rows+in.rows, latest(p.Pending, in.end.watermarks)
+	if p.Unreadable += in.unreadable; in.watermark != types.MinusInfinity {
+		column := in.input.Base.TimeColumn
+		p.Pending[column] = max(p.Pending[column], in.watermark)
+	}
+	if !in.end.held {
+		p.Watermarks = p.Pending
+	}
+	return p
+}
+
+// latest returns the greater watermark of each of a's columns, in a new list. Either may be nil.
+func latest(a, b operators.Watermarks) operators.Watermarks {
+	if a == nil {
+		return b
+	}
+	merged := slices.Clone(a)
+	for column := range min(len(a), len(b)) {
+		merged[column] = max(a[column], b[column])
+	}
+	return merged
+}
