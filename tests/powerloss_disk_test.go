@@ -54,7 +54,7 @@ func newWatchedDisk(random *rand.Rand) *watchedDisk {
 }
 
 func (d *watchedDisk) fileSystem() vfs.FS {
-	return errorfs.Wrap(d.files, errorfs.InjectorFunc(func(op errorfs.Op) error {
+	return errorfs.Wrap(cloneSafeFS{d.files, &d.mu}, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
 			d.mu.Lock()
 			defer d.mu.Unlock()
@@ -65,6 +65,25 @@ func (d *watchedDisk) fileSystem() vfs.FS {
 		}
 		return nil
 	}))
+}
+
+// cloneSafeFS keeps two calls apart from CrashClone. Each takes MemFS's read lock twice, and so
+// deadlocks if a clone asks for the write lock in between.
+type cloneSafeFS struct {
+	*vfs.MemFS
+	cloning *sync.Mutex
+}
+
+func (f cloneSafeFS) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	f.cloning.Lock()
+	defer f.cloning.Unlock()
+	return f.MemFS.ReuseForWrite(from, to, category)
+}
+
+func (f cloneSafeFS) Lock(name string) (io.Closer, error) {
+	f.cloning.Lock()
+	defer f.cloning.Unlock()
+	return f.MemFS.Lock(name)
 }
 
 // reach notes how far the script has come, and cuts the power there too.
