@@ -19,7 +19,8 @@ import (
 func sessionEnv() *scalar.Env {
 	return &scalar.Env{
 		Zone: time.FixedZone("", -5*60*60), Now: time.Date(2024, 3, 1, 2, 3, 4, 560_000_000, time.UTC).UnixMicro(),
-		User: "ada", Database: "rivers", Schema: "public", Version: "PostgreSQL 15",
+		Statement: time.Date(2024, 3, 1, 2, 3, 9, 0, time.UTC).UnixMicro(),
+		User:      "ada", Database: "rivers", Schema: "public", Version: "PostgreSQL 15",
 		Parameters: []*vector.Vector{vector.OfInts(types.Int8, 41), vector.OfStrings(types.Unknown, "1.5")},
 		Setting:    func(name string) (string, bool) { return "on", name == "known" },
 	}
@@ -45,6 +46,7 @@ func TestSessionValuesAreRefusedWhenStored(t *testing.T) {
 		"current_database()": "rivers", "current_schema": "public", "pg_catalog.version()": "PostgreSQL 15",
 		"current_setting('known')": "on", "current_setting('other', true)": "NULL", "current_setting('other')": "42704",
 		"$1 + 1": "42", "$2 * 2.0": "3.00", "$3": "42P02", "random() BETWEEN 0 AND 1": "true",
+		"statement_timestamp()": "2024-02-29 21:03:09-05", "length(gen_random_uuid()::text)": "36",
 	} {
 		env := sessionEnv()
 		if got := constant(t, env, expression, types.Text); got != want {
@@ -71,6 +73,8 @@ func TestConstantsTakeAnAssignmentCast(t *testing.T) {
 		{"1", types.Bool, "42804"}, {"1.005", types.NumericOf(5, 2), "1.01"}, {"'abc  '", types.Varchar.WithPrecision(3), "abc"},
 		{"'abcd'", types.Varchar.WithPrecision(3), "22001"}, {"1234", types.Varchar.WithPrecision(3), "22001"},
 		{"x", types.Int4, "42703"}, {"t.x", types.Int4, "42P01"}, {"count(*)", types.Int8, "42803"}, {deep, types.Bool, "54001"},
+		{"ARRAY['abcd']", types.ArrayOf(types.Varchar.WithPrecision(3)), "22001"}, {"ARRAY[2.5]", types.ArrayOf(types.Int2), "{3}"},
+		{strings.Repeat("((true, ", 40) + "true" + strings.Repeat(") < (true, true))", 40), types.Bool, "54001"},
 		{"pg_typeof(1.5::numeric(3,1))", types.Text, "numeric"}, {"pg_typeof('a')", types.Text, "unknown"},
 		{"concat(1" + strings.Repeat(", 1", 100) + ")", types.Text, "54023"},
 	} {

@@ -100,7 +100,7 @@ func TestBindingMatchesPostgreSQL(t *testing.T) {
 			"INTERVAL '1 2:03:04' DAY TO MINUTE * 1", "INTERVAL 'x' DAY", `'1'::"interval"(5)`, `'1'::"interval"(8, 1, 1)`)
 	})
 	t.Run("clock", func(t *testing.T) {
-		for _, value := range lines("now(); transaction_timestamp(); current_timestamp; current_timestamp(2); current_date; localtime(0); localtimestamp") {
+		for _, value := range lines("now(); transaction_timestamp(); statement_timestamp(); current_timestamp; current_timestamp(2); current_date; localtime(0); localtimestamp") {
 			got, want := table.Ours(t, value), table.Theirs(t, value)
 			if got.Column != want.Column {
 				t.Errorf("%s: got %s, want %s", value, got.Column, want.Column)
