@@ -71,6 +71,7 @@ type overload struct {
 	shortcut func(c *Context, args []expr.Expr) expr.Expr
 
 	// start makes it a set-returning function. Its result has the given columns, or else one of its name.
+	// With start, prepare only checks the arguments.
 	start   starter
 	columns []types.Column
 

@@ -42,6 +42,11 @@ func (c *Context) SetCall(name string, args []expr.Expr, names ...string) (expr.
 	if err := c.convertAll(chosen, args); err != nil {
 		return nil, err
 	}
+	if chosen.prepare != nil {
+		if _, err := chosen.prepare(c, args); err != nil {
+			return nil, err
+		}
+	}
 	return &setCall{chosen.overload, c, args}, nil
 }
 
