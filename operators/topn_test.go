@@ -131,6 +131,19 @@ func TestTopNEqualsSortingAndRanking(t *testing.T) {
 	}
 }
 
+func TestTopNHoldsManyInsertionsBackForARetraction(t *testing.T) {
+	const limit = 10_000
+	node := &operators.TopN{Input: integerScan("v"), Order: []operators.SortKey{{}}, Limit: limit, RankName: "rank"}
+	rig := newOrderedRig(t, rand.New(rand.NewPCG(1, 1)), node)
+	defer rig.close()
+	rig.budget = 1
+	rig.step(insertionsOf([]string{"1000000"}))
+	output := rig.step(insertionsOf(countTo(limit)))
+	if checkNetAndKeyed(t, node, output); len(output) != limit+1 {
+		t.Fatalf("%d changes", len(output))
+	}
+}
+
 func TestTopNKeepsSpellingsApart(t *testing.T) {
 	scan := &operators.Scan{Output: []types.Column{{Name: "n", Type: types.Numeric}}}
 	node := &operators.TopN{Input: scan, Order: []operators.SortKey{{}}, Ranking: operators.ByRank, Limit: 1, Retracts: true}

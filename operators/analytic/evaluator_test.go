@@ -3,6 +3,7 @@ package analytic
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -102,6 +103,43 @@ func TestCalendarFramesHoldTheRowsBetweenTheirBounds(t *testing.T) {
 			if !slices.Equal(got[row], want) {
 				t.Fatalf("seed %d, %s, row %d: got %v, want %v", seed, frame, row, got[row], want)
 			}
+		}
+	}
+}
+
+func TestResultsDoNotDependOnTheSheets(t *testing.T) {
+	context, value := &functions.Context{Zone: time.UTC}, &expr.Column{Index: 1, ColumnType: types.Int4}
+	names := strings.Fields("row_number rank dense_rank lag lead first_value last_value nth_value sum count min")
+	for seed := range uint64(600) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		name, n := names[random.IntN(len(names))], 1+random.Int64N(20)
+		keys, values := vector.New(types.Int4, 0), vector.New(types.Int4, 0)
+		for range 120 {
+			keys.AppendInt(random.Int64N(60))
+			values.AppendInt(random.Int64N(1000))
+		}
+		slices.Sort(keys.Ints)
+		w := &Window{Columns: []types.Type{types.Int4, types.Int4, types.Int4}, Order: []Key{{}}}
+		kinds := []BoundKind{BoundKind(random.IntN(4)), BoundKind(1 + random.IntN(4))}
+		slices.Sort(kinds)
+		bounds := []Bound{{Kind: kinds[0]}, {Kind: kinds[1]}}
+		for i, kind := range kinds {
+			if kind == Preceding || kind == Following {
+				bounds[i].Offset = vector.OfInts(types.Int8, random.Int64N(8))
+			}
+		}
+		call := Call{Filter: NoFilter, Frame: must(NewFrame(Mode(random.IntN(3)), bounds[0], bounds[1], w.Columns[:1], time.UTC))}
+		if Is(name) {
+			count := min(arities[name][1], 2)
+			call.Func, _, _ = Bind(context, name, []expr.Expr{value, integer(types.Int4, n)}[:count])
+			call.Args = []int{1, 2}[:count]
+		} else {
+			call.Func, call.Args = must(Aggregate(must(aggregates.Bind(name, &types.Int4)))), []int{1}
+		}
+		w.Calls = []Call{call}
+		columns := []*vector.Vector{keys, values, vector.OfInts(types.Int4, n).Repeat(0, keys.Len())}
+		if got, want := evaluate(t, w, columns, 1), evaluate(t, w, columns, 1<<30); !slices.EqualFunc(got, want, slices.Equal) {
+			t.Fatalf("seed %d, %s %s:\ngot  %v\nwant %v", seed, name, call.Frame, got, want)
 		}
 	}
 }
