@@ -17,7 +17,7 @@ import (
 var functionNames = []string{"count", "sum", "avg", "min", "max"}
 
 func eachFunction(t *testing.T, test func(t *testing.T, f Function, arg types.Type)) {
-	for _, name := range functionNames {
+	for _, name := range append([]string{"var_pop", "bool_and", "bit_and", "bit_xor"}, functionNames...) {
 		for _, arg := range slices.Concat(summableTypes, otherTypes) {
 			if f, err := Bind(name, &arg); err == nil {
 				t.Run(fmt.Sprintf("%s(%s)", name, arg), func(t *testing.T) { test(t, f, arg) })

@@ -157,8 +157,21 @@ func batchOfGroups(f Function, arg types.Type, n int) func() {
 func TestNoAllocationPerGroup(t *testing.T) {
 	const groups = 10000
 	eachFunction(t, func(t *testing.T, f Function, arg types.Type) {
+		if _, ok := f.(variance); ok {
+			return // its sums are big integers
+		}
 		if allocations := testing.AllocsPerRun(1, batchOfGroups(f, arg, groups)); allocations > groups/50 {
 			t.Errorf("%v allocations for %d groups", allocations, groups)
+		}
+	})
+}
+
+func TestNoAllocationPerRow(t *testing.T) {
+	const rows = 10000
+	eachFunction(t, func(t *testing.T, f Function, arg types.Type) {
+		values, all := randomValues(rand.New(rand.NewPCG(1, 3)), arg, rows, 0), vector.Sequence(0, rows)
+		if allocations := testing.AllocsPerRun(1, func() { stateOf(f, values, all) }); allocations > rows/50 {
+			t.Errorf("%v allocations for %d rows", allocations, rows)
 		}
 	})
 }

@@ -80,7 +80,7 @@ func orderedSetParams(name string, written []types.Type) ([]types.Type, error) {
 		return nil, undefined(name, written)
 	}
 	switch fractions := types.ArrayOf(types.Float8); {
-	case written[1] == types.Unknown:
+	case written[1] == types.Unknown && (written[0] == types.Unknown || written[0].IsArray()):
 		return nil, ambiguous(name, written)
 	case converts(written[0], types.Float8):
 		return []types.Type{types.Float8, value}, nil
