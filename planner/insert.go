@@ -117,12 +117,11 @@ func (in *insertion) listedRows(rows [][]*pg.Node) (operators.Node, error) {
 		return nil, err
 	}
 	columns := in.definition.Columns
-	scope := &listScope{rowScope: rowScope{namespaceOf(in.binder), "VALUES"}}
+	var scope scalar.Scope = listScope{rowScope{namespaceOf(in.binder), "VALUES"}}
 	var parts []operators.Node
 	var computed *vector.Batch
 	exprs := make([]expr.Expr, len(columns))
 	for _, row := range rows {
-		scope.hasSubquery = false
 		for column, value := range filledBy {
 			if value == absent || row[value].GetSetToDefault() != nil {
 				exprs[column], err = in.defaultOf(column)
@@ -133,7 +132,7 @@ func (in *insertion) listedRows(rows [][]*pg.Node) (operators.Node, error) {
 				return nil, err
 			}
 		}
-		if scope.hasSubquery {
+		if slices.ContainsFunc(exprs, hasSubquery) {
 			oneRow := &operators.Values{Rows: &vector.Batch{Len: 1}}
 			parts, computed = append(parts, &operators.Project{Input: oneRow, Exprs: slices.Clone(exprs), Names: types.Names(columns)}), nil
 			continue
@@ -170,17 +169,9 @@ func (in *insertion) listedValue(scope scalar.Scope, node *pg.Node, column int) 
 var errSetInValues = errors.New("set-returning functions are not allowed in VALUES")
 
 // listScope is the scope of an INSERT's VALUES.
-type listScope struct {
-	rowScope
-	hasSubquery bool
-}
+type listScope struct{ rowScope }
 
-func (s *listScope) Subquery(link *pg.SubLink) (expr.Expr, error) {
-	s.hasSubquery = true
-	return s.rowScope.Subquery(link)
-}
-
-func (s *listScope) Special(call *pg.FuncCall) (expr.Expr, error) {
+func (s listScope) Special(call *pg.FuncCall) (expr.Expr, error) {
 	if call.Over == nil {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "%w", errSetInValues)
 	}

@@ -96,6 +96,8 @@ type rowLimit struct {
 	withTies      bool
 }
 
+func (l rowLimit) cuts() bool { return l.offset > 0 || l.count != operators.NoLimit }
+
 // end returns the number of the last row that is kept, or NoLimit.
 func (l rowLimit) end() int64 {
 	if l.count == operators.NoLimit {
@@ -163,7 +165,7 @@ func (s *selection) rowCount(node *pg.Node, clause string, negative sqlerr.Code,
 	if e, err = scalar.Argument(s.env, e, types.Int8, clause, location); err != nil {
 		return 0, err
 	}
-	if err := checkConstant(e, node, clause); err != nil {
+	if err := checkConstant(e, clause, location); err != nil {
 		return 0, err
 	}
 	switch value, err := scalar.Value(s.env, e, types.Int8); {
@@ -179,11 +181,11 @@ func (s *selection) rowCount(node *pg.Node, clause string, negative sqlerr.Code,
 }
 
 // checkConstant refuses an argument of a construct, such as LIMIT, that planning cannot compute.
-func checkConstant(e expr.Expr, node *pg.Node, construct string) error {
-	switch location := scalar.Location(node); {
+func checkConstant(e expr.Expr, construct string, location int32) error {
+	switch {
 	case hasNode[*expr.Column](e):
 		return sqlerr.New(sqlerr.InvalidColumnReference, "argument of %s must not contain variables", construct).At(location)
-	case expr.ValueOf(e) == nil && len(within[*pg.SubLink](node)) > 0:
+	case hasSubquery(e):
 		return sqlerr.Unsupported("a subquery in %s", construct).At(location)
 	case scalar.ReadsColumns(e):
 		return sqlerr.Unsupported("a column of an outer query in %s", construct).At(location)

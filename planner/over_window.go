@@ -180,7 +180,7 @@ func (s *selection) frameOffset(mode analytic.Mode, order []types.Type, node *pg
 		}
 		return nil, sqlerr.From(err).At(scalar.Location(node))
 	}
-	if err := checkConstant(e, node, mode.String()); err != nil {
+	if err := checkConstant(e, mode.String(), scalar.Location(node)); err != nil {
 		return nil, err
 	}
 	return scalar.Value(s.env, e, e.Type())

@@ -35,8 +35,7 @@ type selection struct {
 	// windows are those of the WINDOW clause.
 	windows map[string]*window
 	// groupings are the calls of GROUPING, as they were bound.
-	groupings   []*groupingCall
-	hasSubquery bool
+	groupings []*groupingCall
 }
 
 func (s *selection) Column(ref *pg.ColumnRef) (expr.Expr, error) {
@@ -50,10 +49,7 @@ func (s *selection) Column(ref *pg.ColumnRef) (expr.Expr, error) {
 	return s.refer(column, ref.Location), nil
 }
 
-func (s *selection) Subquery(link *pg.SubLink) (expr.Expr, error) {
-	s.hasSubquery = true
-	return s.tables.subquery(s, link)
-}
+func (s *selection) Subquery(link *pg.SubLink) (expr.Expr, error) { return s.tables.subquery(s, link) }
 
 func (s *selection) refer(column tableColumn, location int32) expr.Expr {
 	reference := column.reference()
@@ -87,6 +83,9 @@ func (b *binder) selectStatement(stmt *pg.SelectStmt, wanted []types.Column) (re
 	}
 	s.computeWindows()
 	s.output(unique, order, limit)
+	if limit.cuts() {
+		order = s.total(order)
+	}
 	locations := make([]int32, s.visible)
 	for i := range locations {
 		locations[i] = s.items[i].location
@@ -103,13 +102,13 @@ func (s *selection) output(unique distinctness, order []operators.SortKey, limit
 	if unique.rows {
 		s.distinct()
 	}
-	limited := limit.offset > 0 || limit.count != operators.NoLimit
+	limited := limit.cuts()
 	s.project(unique.on != nil || limited && s.env.Stored)
 	if unique.on != nil {
 		s.distinctOn(unique.on, order)
 	}
 	// A limit counts expanded rows, and the join that a subquery becomes would not keep their order.
-	if (limited || s.hasSubquery) && s.expandItems() {
+	if (limited || slices.ContainsFunc(valuesOf(s.items), hasSubquery)) && s.expandItems() {
 		s.project(s.env.Stored)
 	}
 	if limited {

@@ -183,6 +183,10 @@ func (w *writer) rowFields(scope rowScope, nodes []*pg.Node) (fields []assigned,
 	return fields, nil
 }
 
-func (w *writer) subqueryFields(scope rowScope, link *pg.SubLink) ([]assigned, error) {
-	return nil, sqlerr.Unsupported("assigning several columns from one subquery")
+func (w *writer) subqueryFields(scope rowScope, link *pg.SubLink) (fields []assigned, _ error) {
+	values, err := scope.tables.rowSubquery(scope, link)
+	for _, value := range values {
+		fields = append(fields, assigned{value, link.Location})
+	}
+	return fields, err
 }

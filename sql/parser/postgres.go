@@ -50,6 +50,8 @@ func translateError(err error, text string) (*sqlerr.Error, int) {
 		code = sqlerr.CharacterNotInRepertoire
 	case strings.HasPrefix(cause.Message, "precision for type float"):
 		code = sqlerr.InvalidParameterValue
+	case strings.HasPrefix(cause.Message, "frame "):
+		code = sqlerr.WindowingError
 	case strings.Contains(cause.Message, " at or near "), strings.HasPrefix(cause.Message, "LIMIT #,#"):
 	case strings.Contains(cause.Message, "not supported"), strings.Contains(cause.Message, "implemented"):
 		code = sqlerr.FeatureNotSupported
