@@ -23,6 +23,8 @@ const (
 )
 
 type commands struct {
+	ShowVersion kong.VersionFlag `name:"version" env:"-" help:"Print the version."`
+
 	Serve   serveCommand   `cmd:"" help:"Run the server."`
 	Run     runCommand     `cmd:"" help:"Run SQL scripts without a server, process all available input, and exit."`
 	Demo    demoCommand    `cmd:"" help:"Run a temporary server on simulated river sensors."`
@@ -32,7 +34,7 @@ type commands struct {
 func main() {
 	parser := kong.Must(&commands{}, kong.Name("streamdb"), kong.DefaultEnvars("STREAMDB"),
 		kong.Description("A streaming database that speaks PostgreSQL's protocol."),
-		kong.Vars{"listen": defaultAddress, "memory": defaultMemory.String(), "history": defaultHistorySize.String()})
+		kong.Vars{"version": versionLine(), "listen": defaultAddress, "memory": defaultMemory.String(), "history": defaultHistorySize.String()})
 	args := os.Args[1:]
 	if len(args) == 0 {
 		args = []string{"--help"}

@@ -49,7 +49,8 @@ func (c *runCommand) Run(ctx context.Context) (err error) {
 		defer os.RemoveAll(dir)
 	}
 	e, err := c.Engine.open(engine.Options{
-		Dir: dir, ReadOnly: c.ReadOnly, HistorySize: int64(defaultHistorySize), Logger: newLogger(slog.LevelWarn),
+		Dir: dir, ReadOnly: c.ReadOnly, ResumeFailed: !c.ReadOnly,
+		HistorySize: int64(defaultHistorySize), Logger: newLogger(slog.LevelWarn),
 	})
 	if err != nil {
 		return err
@@ -58,11 +59,12 @@ func (c *runCommand) Run(ctx context.Context) (err error) {
 	if err := c.runScripts(ctx, e, scripts); err != nil {
 		return err
 	}
-	if failures := e.Failures(); len(failures) > 0 {
+	// A read-only run has run no view, so any failure is an earlier run's.
+	if failures := e.Failures(); len(failures) > 0 && !c.ReadOnly {
 		return errors.Join(failures...)
 	}
 	if late, rejected := e.Dropped(); late+rejected > c.MaxDropped {
-		return &droppedError{late: late, rejected: rejected, allowed: c.MaxDropped}
+		return &droppedError{late: late, rejected: rejected, allowed: c.MaxDropped, kept: c.Data != ""}
 	}
 	return nil
 }
@@ -101,9 +103,16 @@ func (c *runCommand) runScripts(ctx context.Context, e *engine.Engine, scripts [
 }
 
 // droppedError ends a run that has committed all its work, but set too many rows aside.
-type droppedError struct{ late, rejected, allowed int64 }
+type droppedError struct {
+	late, rejected, allowed int64
+	// kept says that the data folder outlives the run.
+	kept bool
+}
 
 func (e *droppedError) Error() string {
-	return fmt.Sprintf("%d rows were late and %d were rejected, and --max-dropped allows %d; see sys.late_rows and sys.rejected_rows",
-		e.late, e.rejected, e.allowed)
+	advice := "to list them afterwards, run with --data"
+	if e.kept {
+		advice = "see sys.late_rows and sys.rejected_rows"
+	}
+	return fmt.Sprintf("%d rows were late and %d were rejected, and --max-dropped allows %d; %s", e.late, e.rejected, e.allowed, advice)
 }

@@ -136,7 +136,8 @@ func TestRunTakesOnlyNewInput(t *testing.T) {
 	s.write("in/1.csv", "n\n1\n")
 	s.expect(0, "", "CREATE MATERIALIZED VIEW", "run", "job.sql")
 	s.write("in/2.csv", "n\n10\nbad\n")
-	s.expect(3, "", "1 were rejected", "run", "job.sql")
+	s.expect(3, "", "1 were rejected, and --max-dropped allows 0; see sys.late_rows", "run", "job.sql")
+	s.expect(3, "", "allows 0; to list them afterwards, run with --data", "run", "--data=", "job.sql")
 	s.write("in/3.csv", "n\n100\nbad\n")
 
 	before := s.snapshot("data")
@@ -156,6 +157,23 @@ func TestRunReportsAFailedView(t *testing.T) {
 	s.expect(0, "", "", "run", "-c", job+"CREATE MATERIALIZED VIEW shares WITH (on_error = 'stop') AS SELECT 10 / n AS share FROM t")
 	s.write("in/2.csv", "n\n0\n")
 	s.expect(1, "", "division by zero", "run", "-c", "")
+	s.expect(0, "status\nfailed\n", "", "run", "--read-only", "--format", "csv", "-c", "SELECT status FROM sys.views WHERE view_name = 'shares'")
+}
+
+func TestRunTriesAFailedViewAgain(t *testing.T) {
+	s := newShell(t)
+	s.env = []string{"STREAMDB_DATA=data", "STREAMDB_FORMAT=csv"}
+	s.write("in/1.csv", "n\n1\n")
+	s.expect(0, "", "", "run", "-c", job)
+	s.write("in/2.csv", "m\n10\n")
+	s.expect(1, "", "matches no field", "run", "-c", job)
+	s.write("in/2.csv", "n\n10\n")
+	s.expect(0, "n\n11\n", "", "run", "-c", "SELECT n FROM total")
+}
+
+func TestRunWarnsOfNoFiles(t *testing.T) {
+	s := newShell(t)
+	s.expect(0, "", filepath.Join("in", "*.csv")+" yet", "run", "-c", job)
 }
 
 func TestBadCommandLines(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"path/filepath"
 
 	"github.com/streamdb/streamdb/internal/engine"
 	"github.com/streamdb/streamdb/internal/pgwire"
@@ -46,7 +47,12 @@ func (c *serveCommand) Run(ctx context.Context) (err error) {
 	if err := runInitial(ctx, e, initial); err != nil {
 		return unlessStopped(ctx, err)
 	}
-	logger.Info("listening", "address", listener.Addr(), "url", pgwire.URL(listener.Addr().String()), "data", c.Data, "version", version())
+	filesRoot, err := filepath.Abs(c.Engine.FilesRoot)
+	if err != nil {
+		return err
+	}
+	logger.Info("listening", "address", listener.Addr(), "url", pgwire.URL(listener.Addr().String()),
+		"data", c.Data, "files_root", filesRoot, "version", version())
 	defer logger.Info("shutting down")
 	return serve(ctx, e, listener, logger)
 }

@@ -26,6 +26,9 @@ func TestServe(t *testing.T) {
 		if got := harness.Connect(t, server.URL).Query("SELECT count(*) FROM starts"); !slices.Equal(got, []string{step.starts}) {
 			t.Errorf("start %s counts %v", step.starts, got)
 		}
+		if !regexp.MustCompile(`msg=listening .* files_root=/\S*` + filepath.Base(s.dir)).MatchString(server.Output()) {
+			t.Errorf("the log does not show the files root:\n%s", server.Output())
+		}
 		s.expect(1, "", "streamdb-data", "run", "--data", "streamdb-data", "-c", "SELECT 1")
 		if err := server.Signal(step.signal); (err == nil) == (step.signal == os.Kill) {
 			t.Errorf("after %v: %v", step.signal, err)
@@ -39,9 +42,11 @@ func TestServe(t *testing.T) {
 }
 
 func TestVersion(t *testing.T) {
-	output, err := newShell(t).command("version").Output()
-	if err != nil || !regexp.MustCompile(`^streamdb \S+ go1\.\S+ \w+/\w+\n$`).Match(output) {
-		t.Errorf("got %q, %v", output, err)
+	for _, spelling := range []string{"version", "--version"} {
+		output, err := newShell(t).command(spelling).Output()
+		if err != nil || !regexp.MustCompile(`^streamdb \S+ go1\.\S+ \w+/\w+\n$`).Match(output) {
+			t.Errorf("%s: got %q, %v", spelling, output, err)
+		}
 	}
 }
 

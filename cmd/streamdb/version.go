@@ -8,10 +8,15 @@ import (
 
 type versionCommand struct{}
 
-// Run prints the version, and what the binary was built with and for.
+// Run prints the version.
 func (versionCommand) Run() error {
-	_, err := fmt.Printf("streamdb %s %s %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	_, err := fmt.Println(versionLine())
 	return err
+}
+
+// versionLine gives the version, and what the binary was built with and for.
+func versionLine() string {
+	return fmt.Sprintf("streamdb %s %s %s/%s", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 // version returns what the Go tool has derived from the tag or the commit.
