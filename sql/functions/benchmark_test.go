@@ -36,6 +36,7 @@ func BenchmarkExpressions(b *testing.B) {
 	for _, expression := range []string{
 		"a + 1", "a > 500", "a % 7 = 0", "a IN (1, 2, 3)", "b * 2", "b < 0.5", "b ^ 1.5", "c > 49.5", "a > 500 AND b < 0.5",
 		"CASE WHEN a > 500 THEN a ELSE 0 END", "d = 'channel-7'", "d IN ('a', 'channel-7')", "d LIKE '%l-7%'", "upper(d)", "d || a",
+		`regexp_replace(d, '\d', '#', 'g')`, `regexp_match(d, '^(\w+)-(\d+)')`, "to_char(c, 'FM990.00')", "format('%s: %s', d, a)",
 	} {
 		e, err := scalar.Output(&scalar.Env{}, letterScope{batch}, exprtest.Parse(b, expression))
 		if err != nil {

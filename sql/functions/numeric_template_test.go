@@ -2,6 +2,7 @@ package functions_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,8 +28,8 @@ func numberTemplates(random *rand.Rand, count int) exprtest.Column {
 func TestNumberTemplates(t *testing.T) {
 	o, random := exprtest.Start(t), rand.New(rand.NewPCG(13, 14))
 	templates := numberTemplates(random, 300)
-	printed := append(templates.Values[:len(templates.Values):len(templates.Values)],
-		strings.Split("RN|FMrn|rn.|9.99EEEE|9EEEE|99.9eeee x|FM9EEEE|9EEEE9|99V99|FM9V9|99V0|9V9.9|9PR9", "|")...)
+	printed := slices.Concat(templates.Values,
+		strings.Split("RN|FMrn|rn.|9.99EEEE|9EEEE|99.9eeee x|FM9EEEE|9EEEE9|99V99|FM9V9|99V0|9V9.9|9PR9", "|"))
 	for typeName, values := range map[string]string{
 		"numeric": "0|1|-1|0.5|-0.004|0.05|12|-12.5|123|99.996|1000|-1234.5678|1234567.1|1e19|NaN|Infinity|-Infinity",
 		"int4":    "0|2|-11|13|485|3999|4000|-2000000", "int8": "21|-92233720368547758",

@@ -128,10 +128,10 @@ func (fn regexFunction) defineBytes(result types.Type, compute func(dst []byte, 
 func (fn regexFunction) checkConstants(args []expr.Expr) error {
 	values := []*vector.Vector{vector.OfStrings(types.Text, ""), expr.ValueOf(args[1])}
 	for i, p := range fn.parameters {
-		switch {
-		case p == regexFlags || p == regexEscape:
+		switch p {
+		case regexFlags, regexEscape:
 			values = append(values, expr.ValueOf(args[2+i]))
-		case p == regexReplacement:
+		case regexReplacement:
 			values = append(values, values[0])
 		default:
 			values = append(values, vector.OfInts(types.Int4, 1))

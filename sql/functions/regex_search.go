@@ -52,6 +52,7 @@ func init() {
 // defineSet registers a function whose rows are the elements of the array that compute appends.
 func (fn regexFunction) defineSet(result types.Type, compute func(dst []byte, s *search) []byte) {
 	fn.register(result, func(fn regexFunction, o *overload) {
+		o.prepare = func(_ *Context, args []expr.Expr) (expr.Kernel, error) { return nil, fn.checkConstants(args) }
 		o.start = func(_ *Context, args []*vector.Vector, row int) (expr.SetCursor, error) {
 			s := &search{function: fn}
 			if err := s.read(args, row); err != nil {
