@@ -121,7 +121,7 @@ func TestRecursionFindsEachReachableNodeOnceWithAnyMemory(t *testing.T) {
 }
 
 func TestWatermarksPassAUnionAndAnExpansionButNoJoin(t *testing.T) {
-	join, none := joinOfScans(SemiJoin), int64(types.MinusInfinity)
+	join, none := joinOfScans(SemiJoin), types.MinusInfinity
 	expand := &Expand{Input: &Union{Parts: join.Inputs()}, Calls: []expr.SetCall{countTo{columnRefs(tupleColumns, 0)[0]}}, Names: []string{"n"}}
 	for root, want := range map[Node]Watermarks{expand: {1, 2, none, none}, join: {none, none, none}} {
 		graph := newPlanBed(t).view(root, 1, 0).graph

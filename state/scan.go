@@ -72,13 +72,6 @@ func (s *Scanner) Next(limit int) (rows *Rows, owners []int32, err error) {
 	return out.rows(), out.owners, nil
 }
 
-// Skip leaves out the rest of the rows for a row of Keys, which is the owner of the last row given.
-func (s *Scanner) Skip(owner int32) {
-	if s.row == int(owner) {
-		s.row, s.taken = s.row+1, 0
-	}
-}
-
 func (s *Scanner) cacheAhead() error {
 	p, hashed := s.partition, s.partition.layout.Hashed
 	if s.cachedTo = min(s.row+cachedAtOnce, s.seek.Len); p.allCached() {
@@ -128,18 +121,15 @@ func (s *Scanner) read(out *chunk) {
 	onDisk := !whole && out.seekStored(s.lower, s.upper, backward)
 	for s.taken < s.seek.Limit || s.seek.Limit == 0 {
 		key, index := cached.key, cached.slot
-		order := -1
-		if onDisk && key == nil {
-			order = 1
-		} else if onDisk {
-			if order = bytes.Compare(key, out.stored.Key()); backward {
-				order = -order
-			}
-		} else if key == nil {
+		if key == nil && !onDisk {
 			break
 		}
-		if order > 0 {
-			key = out.stored.Key()
+		// The order is negative if the cached key comes first, and positive if the stored one does.
+		order := -1
+		if onDisk {
+			if order = s.compare(key, out.stored.Key()); order > 0 {
+				key = out.stored.Key()
+			}
 		}
 		if out.full() {
 			s.resumeAt(key)
@@ -161,6 +151,18 @@ func (s *Scanner) read(out *chunk) {
 		}
 	}
 	s.row, s.taken = s.row+1, 0
+}
+
+// compare orders a cached key, which is nil at the end, and a stored one in the scan's direction.
+func (s *Scanner) compare(cached, stored []byte) int {
+	switch {
+	case cached == nil:
+		return 1
+	case s.seek.Backward:
+		return bytes.Compare(stored, cached)
+	default:
+		return bytes.Compare(cached, stored)
+	}
 }
 
 func (s *Scanner) resumeAt(key []byte) {

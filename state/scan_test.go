@@ -164,11 +164,6 @@ func (f *scanFixture) check(p *Partition, seek Seek, want []ranked, wantOwners [
 		n, _ := slices.BinarySearch(owners, owners[0]+1)
 		_, err = p.AddCopies(Delta{vector.GatherAll(rows.Keys, vector.Sequence(0, n)), make([]int64, n)})
 		must(f.T, err)
-		if last := owners[rows.Len-1]; f.random.IntN(8) == 0 {
-			for scanner.Skip(last); len(want) > 0 && wantOwners[0] == last; {
-				want, wantOwners = want[1:], wantOwners[1:]
-			}
-		}
 	}
 	if len(want) > 0 {
 		f.Fatalf("%+v missed %v", seek, want)
