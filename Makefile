@@ -6,7 +6,7 @@ MYPY ?= mypy
 BENCH_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/streamdb
 BENCH_FLAGS ?=
 
-.PHONY: build test lint bench
+.PHONY: build test lint bench bench-windows bench-sql
 
 build:
 	go build -trimpath -o bin/streamdb ./cmd/streamdb
@@ -18,5 +18,10 @@ lint:
 	$(GOLANGCI_LINT) run ./...
 	$(MYPY) $$(git ls-files '*.py')
 
-bench: build
+bench: bench-windows bench-sql
+
+bench-sql:
+	go test ./tests/bench -run '^$$' -bench 'OneRowChange|KeyLookup' -benchtime 1x -timeout 30m
+
+bench-windows: build
 	go run ./tests/bench --streamdb bin/streamdb --cache '$(BENCH_CACHE)' $(BENCH_FLAGS)

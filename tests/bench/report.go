@@ -34,8 +34,10 @@ func compare(got, want []string) error {
 // timed returns the seconds of the rounds that count.
 func (o *outcome) timed() []float64 { return o.Seconds[1:] }
 
-func (o *outcome) median() float64 {
-	sorted := slices.Sorted(slices.Values(o.timed()))
+func (o *outcome) median() float64 { return median(o.timed()) }
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
