@@ -32,6 +32,9 @@ func (p *Partition) log(change *Change) error {
 	if p.store.batch == NoHistory {
 		return nil
 	}
+	if p.layout.lossy {
+		change = change.withRespellingsSplit()
+	}
 	l, n := p.layout, len(change.Types)
 	groups, kinds := make([]int64, n), make([]int64, n)
 	for row, t := range change.Types {
@@ -45,6 +48,32 @@ func (p *Partition) log(change *Change) error {
 	key = binary.BigEndian.AppendUint32(key, p.parts)
 	p.parts, p.logged = p.parts+1, p.logged+int64(len(key)+len(segment))
 	return p.store.txn.Set(key, segment)
+}
+
+// withRespellingsSplit turns the update of a row that went and came back under an equal key, as 1.0
+// and then 1.00, into a delete and an insert. So the log also replays for one who compares keys as text.
+func (c *Change) withRespellingsSplit() *Change {
+	var rows []int32
+	for row, t := range c.Types {
+		if rows = append(rows, int32(row)); t == Update && !vector.IdenticalRows(c.Old.Keys, row, c.New.Keys, row) {
+			rows = append(rows, int32(row))
+		}
+	}
+	split := c.Pick(rows)
+	for i := 1; i < len(rows); i++ {
+		if rows[i] == rows[i-1] {
+			split.Types[i-1], split.Types[i] = Delete, Insert
+			split.New.setNull(i - 1)
+			split.Old.setNull(i)
+		}
+	}
+	return split
+}
+
+func (r *Rows) setNull(row int) {
+	for _, column := range slices.Concat(r.Keys, r.Values) {
+		column.Nulls.Set(row)
+	}
 }
 
 func (l *layout) decodeChange(segment []byte) (*Change, error) {
@@ -85,7 +114,7 @@ func (c *Change) Keys() []*vector.Vector {
 	return keys
 }
 
-// Pick returns the given changes, which are in order.
+// Pick returns the given changes, which are in order, and are all of them if they are as many.
 func (c *Change) Pick(rows []int32) *Change {
 	if len(rows) == len(c.Types) {
 		return c

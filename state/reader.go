@@ -66,7 +66,7 @@ func (l *layout) spanOf(selection Selection) span {
 	for ; len(rest) > 0 && equal[rest[0]] != nil; rest = rest[1:] {
 		prefix = rowcodec.AppendKey(prefix, equal[rest[0]], 0)
 	}
-	if s.lower, s.exact = prefix, len(rest) == 0; len(prefix) > 0 {
+	if s.lower, s.exact = prefix, len(rest) == 0 && len(l.keyOrder) == len(l.storedOrder); len(prefix) > 0 {
 		s.upper = checkpoint.PrefixEnd(prefix)
 	}
 	for _, condition := range selection.Conditions {
