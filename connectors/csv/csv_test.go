@@ -85,20 +85,18 @@ func TestBadHeaders(t *testing.T) {
 func TestHints(t *testing.T) {
 	f := plain(col("id", types.Int4), col("fare", types.Text))
 	for text, want := range map[string]string{
-		"1,2\n":            "If the file has no header, set header = false.",
-		"id,price\n":       "",
-		"id,fares\n":       `Perhaps you meant "fares".`,
-		"id,fare\nNA,\n":   "If this stands for a missing value, set the stream's option null = 'NA'.",
-		"id,fare\nn/a,\n":  "If this stands for a missing value, set the stream's option null = 'n/a'.",
-		"id,fare\nNULL,\n": "If this stands for a missing value, set the stream's option null = 'NULL'.",
-		"id,fare\nNO,\n":   "",
+		"1,2\n":      "If the file has no header, set header = false.",
+		"id,price\n": "",
+		"id,fares\n": `Perhaps you meant "fares".`,
 	} {
-		result, err := recordtest.Decode(f.Schema, f, text, 100, nil)
-		if err == nil {
-			err = result.Rejected[0].Err
+		if _, _, err := f.Begin([]byte(text), true); sqlerr.From(err).Hint != want {
+			t.Errorf("%q: got %#v", text, err)
 		}
-		if got := sqlerr.From(err).Hint; got != want {
-			t.Errorf("%q: got %q", text, got)
+	}
+	for value, advised := range map[string]bool{"NA": true, "n/a": true, "NULL": true, "NO": false} {
+		result, _ := recordtest.Decode(f.Schema, f, "id,fare\n"+value+",\n", 100, nil)
+		if cause := result.Causes()[0]; strings.HasSuffix(cause, "null = '"+value+"'") != advised {
+			t.Errorf("got %s", cause)
 		}
 	}
 }

@@ -131,12 +131,13 @@ func (d *decoder) record(i int) (int, error) {
 	return i, nil
 }
 
-// suggestNull adds a hint to the error of a value that other programs write for a missing one.
+// suggestNull adds advice to the error of a value that other programs write for a missing one.
+// It goes in the message, which is all that is kept of a rejected row's cause.
 func suggestNull(c *record.Column, text []byte, err error) error {
 	if c.Type.IsText() || !slices.Contains([]string{"NA", "N/A", "NULL", `\N`}, string(bytes.ToUpper(text))) {
 		return err
 	}
-	return sqlerr.From(err).WithHint("If this stands for a missing value, set the stream's option null = '%s'.", text)
+	return sqlerr.New(sqlerr.From(err).Code, "%w; if that means a missing value, set the option null = '%s'", err, text)
 }
 
 // quoted returns the text of the quoted field at data[start] and the index of its ending, or -1.
