@@ -139,9 +139,10 @@ func (a *aggregate) outputOf(change *state.Change, dropped *[]drop) []*vector.Ba
 		updated, kinds = old, slices.Repeat([]state.ChangeType{state.Insert}, old.Len)
 	case len(a.Keys) == 0:
 		// No row in the store stands for the group of no rows.
-		if kinds[0] == state.Insert {
+		switch kinds[0] {
+		case state.Insert:
 			old = a.emptyGroup()
-		} else if kinds[0] == state.Delete {
+		case state.Delete:
 			updated = a.emptyGroup()
 		}
 		if kinds = []state.ChangeType{state.Update}; !a.emitted {

@@ -32,9 +32,10 @@ func (d distinctDelta) apply(accumulator aggregates.Accumulator) error {
 	copies, err := d.store.AddCopies(delta)
 	weights := make([]int8, len(copies))
 	for row, count := range copies {
-		if count == 0 {
+		switch count {
+		case 0:
 			weights[row] = -1
-		} else if count == delta.Copies[row] {
+		case delta.Copies[row]:
 			weights[row] = 1
 		}
 	}

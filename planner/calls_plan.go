@@ -22,11 +22,6 @@ type aggregateCall struct {
 	filter     expr.Expr
 }
 
-// anyValueOf returns a call that picks one of a group's values of e.
-func anyValueOf(e expr.Expr) aggregateCall {
-	return aggregateCall{function: aggregates.AnyValue(e.Type()), args: []expr.Expr{e}}
-}
-
 // exprs returns all that the call computes from a row.
 func (c aggregateCall) exprs() []expr.Expr {
 	all := slices.Concat(c.args, c.sorted)
