@@ -154,34 +154,3 @@ func TestTopNKeepsSpellingsApart(t *testing.T) {
 	rig.step([]textChange{{"1.0", -1}, {"1.0", -1}, {"1", 1}})
 	rig.expect("after a retraction", rig.result, textBag{"1": 1, "1.00": 1})
 }
-
-// BenchmarkOrderedChange replaces one row a step, in one large partition.
-func BenchmarkOrderedChange(b *testing.B) {
-	scan, byValue := integerScan("value"), []operators.SortKey{{}}
-	plans := map[string]operators.Node{
-		"top/outside": &operators.TopN{Input: scan, Order: byValue, Limit: 10, Retracts: true},
-		"top/inside":  &operators.TopN{Input: scan, Order: []operators.SortKey{{Descending: true}}, Limit: 10, Retracts: true},
-		"over":        overOf(b, scan, byValue, "lag", "rank", "sum"),
-	}
-	for name, plan := range plans {
-		for _, size := range []int{10_000, 1_000_000} {
-			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
-				rig := newOrderedRig(b, rand.New(rand.NewPCG(1, 1)), plan)
-				defer rig.close()
-				rig.budget = 1 << 30
-				rig.step(insertionsOf(countTo(size)))
-				for last := size - 1; b.Loop(); last++ {
-					rig.step([]textChange{{strconv.Itoa(last), -1}, {strconv.Itoa(last + 1), 1}})
-				}
-			})
-		}
-	}
-}
-
-func countTo(n int) []string {
-	rows := make([]string, n)
-	for i := range rows {
-		rows[i] = strconv.Itoa(i)
-	}
-	return rows
-}

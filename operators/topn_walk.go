@@ -64,8 +64,11 @@ func (w *topWalk) begin(first *rowChange) error {
 	if w.wasEmpty() {
 		return nil
 	}
-	likely := min(w.updated.last, vector.BatchRows/16) + 1
-	return w.cursor.open(w.shape, w.rows.store, state.Seek{Keys: first.first(w.shape.hashed)}, int(likely))
+	likely := w.updated.last
+	if w.unlimited() {
+		likely = w.Offset
+	}
+	return w.cursor.open(w.shape, w.rows.store, state.Seek{Keys: first.first(w.shape.hashed)}, int(min(likely, vector.BatchRows/16))+1)
 }
 
 // change visits the stored rows before a change, and then the change. Nil stands for the end.
