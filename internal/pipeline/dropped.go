@@ -86,10 +86,9 @@ func (k DropKind) Warning(subject string, count int64, first *Failure) *sqlerr.E
 	}
 	switch {
 	case first == nil:
-	case count == 1:
-		message += ": " + first.String()
-	default:
-		message += ", first: " + first.String()
+		return sqlerr.New(sqlerr.Warning, "%s", message)
+	case count > 1:
+		message += ", first"
 	}
-	return sqlerr.New(sqlerr.Warning, "%s", message)
+	return sqlerr.New(sqlerr.Warning, "%s: %s", message, first).WithHint("%s", first.Hint)
 }

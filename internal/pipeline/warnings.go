@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/streamdb/streamdb/internal/catalog"
@@ -22,7 +23,8 @@ func (s *Scheduler) warnings(changes []change) (warnings []*sqlerr.Error) {
 	for _, c := range changes {
 		for _, kind := range []DropKind{Rejected, Late} {
 			if count := kind.tally(c.after).Count - kind.tally(c.before).Count; count > 0 {
-				warnings = append(warnings, kind.Warning(c.subject(), count, s.firstCause(kind, c)).WithHint("See sys.%s_rows.", kind.Name))
+				warning := kind.Warning(c.subject(), count, s.firstCause(kind, c))
+				warnings = append(warnings, warning.WithHint("%s", strings.TrimSpace(warning.Hint+" See sys."+kind.Name+"_rows.")))
 			}
 		}
 		if future := c.after.Future - c.before.Future; future > 0 {

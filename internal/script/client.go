@@ -11,7 +11,8 @@ import (
 
 // client is the engine.Client of one statement.
 type client struct {
-	runner *Runner
+	catchingUp bool
+	runner     *Runner
 	// script has no name after the last statement. offset is where the statement starts in it.
 	script Script
 	offset int
@@ -40,6 +41,13 @@ func (c *client) Rows(batch *vector.Batch) error { return outputError(c.table.Wr
 // Notice implements engine.Client.
 func (c *client) Notice(notice sqlerr.Notice) {
 	message := Spell(string(notice.Severity), notice.Report)
+	// Each query first catches up, which would tell again what is still so, such as that no file matches.
+	if c.runner.caughtUp[message] {
+		return
+	}
+	if c.catchingUp {
+		c.runner.caughtUp[message] = true
+	}
 	if c.script.Name != "" {
 		message = c.place(notice.Report) + ": " + message
 	}

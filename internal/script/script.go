@@ -26,6 +26,8 @@ type Runner struct {
 	session *engine.Session
 	streams Streams
 	format  Format
+	// caughtUp has the warnings that catching up has given.
+	caughtUp map[string]bool
 }
 
 // NewRunner opens a session on the engine.
@@ -34,7 +36,7 @@ func NewRunner(e *engine.Engine, format Format, streams Streams) (*Runner, error
 	if err != nil {
 		return nil, err
 	}
-	return &Runner{session: session, streams: streams, format: format}, nil
+	return &Runner{session: session, streams: streams, format: format, caughtUp: map[string]bool{}}, nil
 }
 
 // Close ends the session, and undoes a transaction that is still open.
@@ -59,7 +61,7 @@ func (r *Runner) runStatement(ctx context.Context, piece parser.Piece, c *client
 		return err
 	}
 	if isQuery(statement) && r.session.Status() == engine.Idle {
-		if err := r.session.CatchUp(ctx, c); err != nil {
+		if err := r.catchUp(ctx, *c); err != nil {
 			return err
 		}
 	}
@@ -96,7 +98,12 @@ func (r *Runner) Finish(ctx context.Context) error {
 	if err := r.CheckCommitted(); err != nil {
 		return err
 	}
-	return r.session.CatchUp(ctx, &client{runner: r})
+	return r.catchUp(ctx, client{runner: r})
+}
+
+func (r *Runner) catchUp(ctx context.Context, c client) error {
+	c.catchingUp = true
+	return r.session.CatchUp(ctx, &c)
 }
 
 func (r *Runner) say(message string) { _, _ = fmt.Fprintln(r.streams.Messages, message) }
