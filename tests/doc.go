@@ -1,5 +1,7 @@
 // Package tests checks streamdb from outside, through SQL.
 //
+// STREAMDB_TEST_SEEDS sets how many seeds the random tests try.
+//
 // TestSLT runs each file of slt/ against a new server. For one file:
 //
 //	go test ./tests -run TestSLT/basics
