@@ -98,7 +98,7 @@ func (g *generator) direction() string {
 	return pick(g, "", "", " DESC", " DESC", " NULLS FIRST", " DESC NULLS LAST")
 }
 
-func (g *generator) operator() string { return pick(g, "=", "=", "<>", "<", "<=", ">", ">=") }
+func (g *generator) operator() string { return pick(g, "=", "=", "<>", "<>", "<", "<=", "<=", ">", ">=", ">=") }
 
 // expression nests templates up to depth, or one deeper to reach a column of another kind.
 func (g *generator) expression(s scope, k kind, depth int) *node {
@@ -139,7 +139,12 @@ func (g *generator) condition(s scope) *node {
 		}
 		return test
 	}
-	return g.fill(pick(g, scalars[kindBool][:pick(g, 17, len(scalars[kindBool]))]...), s, kindBool, g.IntN(2))
+	test := g.fill(pick(g, pick(g, plainTests, scalars[kindBool])...), s, kindBool, g.IntN(2))
+	if g.chance(35) {
+		// Most tests are seldom true, and a query without rows shows little.
+		return sql("(", test, " IS NOT TRUE)").or(test)
+	}
+	return test
 }
 
 var placeholder = regexp.MustCompile(`\$\w+`)

@@ -85,7 +85,7 @@ func (g *generator) item(outer []value) source {
 		}
 		return source{sql("(VALUES ", rows, ") ", alias, " (", names(columns), ")"), qualified(alias, columns), 3}
 	}
-	return g.named(pick(g, g.relations...))
+	return g.named(pick(g, pick(g, g.relations, g.relations, g.relations[:smallTables])...))
 }
 
 func (g *generator) from(outer []value) source {

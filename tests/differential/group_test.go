@@ -22,8 +22,9 @@ func (g *generator) aggregate(s scope, k kind, rows int) *node {
 
 func (g *generator) call(c call, s scope, k kind, over *node) *node {
 	filter := sql()
-	if g.chance(25) {
-		filter = optional(" FILTER (WHERE ", g.condition(s), ")")
+	// The FILTER of a window function cannot read an aggregate.
+	if columns := s.inner(); len(columns) > 0 && g.chance(25) {
+		filter = optional(" FILTER (WHERE ", g.condition(scope{own: columns, flat: s.flat}), ")")
 	}
 	called := g.fill(c.template, s, k, g.IntN(2))
 	called.simpler = nil
@@ -40,12 +41,11 @@ func (g *generator) resultKinds(s scope, want []kind) []kind {
 }
 
 // group returns the scope after grouping, and the GROUP BY and HAVING clauses.
-func (g *generator) group(s scope, want []kind, rows int) (scope, *node) {
-	grouped, clauses := scope{outer: s.outer}, sql()
+func (g *generator) group(s scope, want []kind, rows int, sets bool) (scope, *node) {
+	grouped := scope{outer: s.outer}
+	var clauses *node
 	switch {
-	case g.chance(20):
-		clauses = sql(" GROUP BY ()")
-	case g.chance(30):
+	case sets:
 		// PostgreSQL 15 can confuse an expression among grouping sets with its parts, so these are columns.
 		grouped.own = some(g, s.own, 1+g.IntN(3))
 		all, first, last := sqlOf(grouped.own), grouped.own[0].sql, grouped.own[len(grouped.own)-1].sql
@@ -54,6 +54,9 @@ func (g *generator) group(s scope, want []kind, rows int) (scope, *node) {
 			sql("GROUPING SETS ((", all, "), (", last, "), ())"), sql("GROUPING SETS ((", first, "), (", all, "), (", first, "))"),
 		).or(all))
 		grouped.own = append(grouped.own, value{sql("GROUPING(", all, ")"), kindInt, true})
+	case g.chance(25):
+		// The empty set keeps it one row also if the select list uses no aggregate.
+		clauses = sql(" GROUP BY ()")
 	default:
 		for range 1 + g.IntN(2) {
 			grouped.own = append(grouped.own, g.key(scope{own: s.own}))
@@ -63,7 +66,7 @@ func (g *generator) group(s scope, want []kind, rows int) (scope, *node) {
 	for _, k := range g.resultKinds(s, want) {
 		grouped.own = append(grouped.own, value{g.aggregate(s, k, rows), k, true})
 	}
-	if g.chance(25) {
+	if g.chance(20) {
 		clauses = sql(clauses, optional(" HAVING ", g.condition(grouped)))
 	}
 	return grouped, clauses
@@ -156,10 +159,7 @@ func (g *generator) topN(outer []value) source {
 		function, order = pick(g, "rank()", "rank()", "dense_rank()"), some(g, values, 1)
 	}
 	values = append(values, value{sql: sql(function, " OVER (", g.partitionBy(values), g.orderBy(order), ")"), kind: kindBig})
-	items, kinds := list(), []kind(nil)
-	for i, v := range values {
-		items.parts, kinds = append(items.parts, sql(v.sql, " AS c", i+1)), append(kinds, v.kind)
-	}
+	items, kinds := aliased(values)
 	ranks := sql("SELECT ", items, " FROM ", from.sql, g.where(scope{own: from.values, outer: outer})).returning(kinds)
 	ranked, last := g.derived(query{ranks, from.rows}), len(values)-1
 	filter := sql(" WHERE ", ranked.values[last].sql, pick(g, " = 1", " = 1", " <= 2", " <= 3", " < 3", " = 2", " BETWEEN 2 AND 3"))

@@ -17,7 +17,7 @@ func (g *generator) history(tables []*relation) []step {
 			steps[1].statements = append(steps[1].statements, g.load(table))
 			continue
 		}
-		steps[1].statements = append(steps[1].statements, g.insert(table, 3+g.IntN(6), " ON CONFLICT DO NOTHING"))
+		steps[1].statements = append(steps[1].statements, g.insert(table, 5+g.IntN(6), " ON CONFLICT DO NOTHING"))
 	}
 	for i := 2; i < len(steps); i++ {
 		s := &steps[i]

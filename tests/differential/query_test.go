@@ -32,7 +32,7 @@ func (g *generator) where(s scope) *node {
 	if len(s.outer) > 0 && g.chance(75) {
 		conditions.parts = append(conditions.parts, optional(g.match(s.own, s.outer, false)))
 	}
-	for len(conditions.parts) < 2 && g.chance(35) {
+	for len(conditions.parts) < 2 && g.chance(30) {
 		conditions.parts = append(conditions.parts, optional(g.condition(s)))
 	}
 	if len(conditions.parts) == 0 {
@@ -41,15 +41,20 @@ func (g *generator) where(s scope) *node {
 	return optional(" WHERE ", conditions)
 }
 
+// aliased makes a select list of values.
+func aliased(values []value) (items *node, kinds []kind) {
+	items = list()
+	for i, v := range values {
+		items.parts, kinds = append(items.parts, sql(sql(v.sql).or(v.kind.null()), " AS c", i+1)), append(kinds, v.kind)
+	}
+	return items, kinds
+}
+
 func (g *generator) outputs(s scope, want []kind) (*node, []kind) {
 	items := list()
 	if want == nil {
 		// Most are bare values, or a query would seldom show what its aggregates and windows give.
-		for _, v := range some(g, s.own, 1+g.IntN(4)) {
-			want = append(want, v.kind)
-			items.parts = append(items.parts, sql(sql(v.sql).or(v.kind.null()), " AS c", len(want)))
-		}
-		if g.chance(50) {
+		if items, want = aliased(some(g, s.own, 1+g.IntN(5))); g.chance(50) {
 			want = append(want, g.kindIn(s))
 		}
 	}
@@ -63,8 +68,16 @@ func (g *generator) selectFrom(from source, outer []value, want []kind) query {
 	s, rows := scope{own: from.values, outer: outer}, from.rows
 	rest := sql(" FROM ", from.sql, g.where(s))
 	if g.chance(28) {
+		sets := g.chance(25)
+		if sets {
+			// PostgreSQL 15 applies what it knows of a column, such as that it equals 1, also where a grouping set
+			// has made it NULL, and then sorts wrongly. OFFSET 0 hides that knowledge from it.
+			items, kinds := aliased(some(g, s.own, 6))
+			fenced := g.derived(query{sql("SELECT ", items, rest, " OFFSET 0").returning(kinds), rows})
+			s.own, rest = fenced.values, sql(" FROM ", fenced.sql)
+		}
 		var clauses *node
-		s, clauses = g.group(s, want, rows)
+		s, clauses = g.group(s, want, rows, sets)
 		rest, rows = sql(rest, clauses), min(rows, 30)
 	}
 	if g.chance(15) {

@@ -118,7 +118,8 @@ func (g *generator) subject(name string, earlier []*subject) *subject {
 		}
 	}
 	const maxShared, maxSharedText = 5, 500
-	s.shared = !g.oneShot && len(g.relations) < smallTables+maxShared && q.rows <= maxNestedRows && len(q.sql.String()) < maxSharedText && g.chance(20)
+	s.shared = !g.oneShot && len(g.relations) < smallTables+maxShared && q.rows <= maxNestedRows &&
+		len(q.sql.String()) < maxSharedText && len(q.sql.kinds) > 1 && g.chance(20)
 	switch {
 	case g.oneShot:
 		s.form = oneShotOnly

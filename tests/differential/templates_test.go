@@ -18,9 +18,12 @@ var anyScalar = []string{
 	"greatest($T, $T)", "least($T, $T)", "CASE $U WHEN $U THEN $T ELSE $T END",
 }
 
+// plainTests are those that an optimiser acts on.
+var plainTests = []string{"($U $op $U)", "($U $op $K)", "($U $op $K)", "($int $op $int)", "($U IS NULL)", "($U IS NOT NULL)"}
+
 var scalars = map[kind][]string{
 	kindBool: {
-		"($U $op $U)", "($U $op $U)", "($U $op $K)", "($U $op $K)", "($U $op $K)", "($U IS NULL)", "($U IS NOT NULL)", "($U IS NOT NULL)",
+		"($U $op $U)", "($U $op $U)", "($U $op $K)", "($U $op $K)", "($U IS NULL)", "($U IS NOT NULL)",
 		"($U IS DISTINCT FROM $U)", "($U IS NOT DISTINCT FROM $U)", "($U BETWEEN $K AND $K)", "($U IN ($K, $K, $U))", "($U NOT IN ($K, $K))",
 		"($bool AND $bool)", "($bool OR $bool)", "($bool OR $bool)", "(NOT $bool)", "($bool IS NOT TRUE)", "($bool IS UNKNOWN)",
 		"($int $op $bigint)", "($smallint $op $int)", "($int $op $cents)", "($numeric $op $cents)", "($int $op $float8)", "($date $op $timestamp)",
