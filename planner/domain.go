@@ -6,8 +6,13 @@ import (
 	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/sql/expr"
 	"github.com/streamdb/streamdb/sql/rowcodec"
+	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/sql/vector"
 )
+
+// maxPushes bounds the nodes that get a domain in one statement, which may double with each level of nesting.
+const maxPushes = 10_000
 
 // domain computes a subquery for a set of outer rows at once, as in Neumann and Kemper's "Unnesting
 // Arbitrary Queries". Each node gets the columns of those rows in front of its own.
@@ -68,9 +73,15 @@ func (v *invocation) isRowByRow(node operators.Node) bool {
 }
 
 func (d *domain) push(node operators.Node) operators.Node {
-	if d.pushed[node] == nil {
-		d.pushed[node] = d.rebuild(node)
+	if d.pushed[node] != nil {
+		return d.pushed[node]
 	}
+	if d.pushes++; d.pushes > maxPushes {
+		d.fail(sqlerr.New(sqlerr.StatementTooComplex, "the statement has too many nested correlated subqueries"))
+		columns := slices.Concat(d.rows.Columns(), node.Columns())
+		return &operators.Values{Output: columns, Rows: vector.NewBatch(types.Of(columns), 0)}
+	}
+	d.pushed[node] = d.rebuild(node)
 	return d.pushed[node]
 }
 
@@ -118,12 +129,13 @@ func (d *domain) rebuild(node operators.Node) operators.Node {
 }
 
 // protected pins the conjuncts that might fail on rows that belong to no outer row.
-func (d *domain) protected(predicate expr.Expr, restricted bool) []expr.Expr {
+// Matched says that the input has already been matched with the outer rows.
+func (d *domain) protected(predicate expr.Expr, matched bool) []expr.Expr {
 	return mapped(expr.Conjuncts(predicate), func(conjunct expr.Expr) expr.Expr {
-		if restricted && d.needsPin(conjunct) {
+		if matched && d.needsPin(conjunct) {
 			return pin(conjunct)
 		}
-		restricted = restricted || d.readBy(conjunct)
+		matched = matched || d.readBy(conjunct)
 		return conjunct
 	})
 }

@@ -32,11 +32,19 @@ func columnsRead(e expr.Expr) []int {
 	return columns
 }
 
-func readsColumns(e expr.Expr) bool { return len(columnsRead(e)) > 0 }
+func isColumn(e expr.Expr) bool {
+	_, ok := e.(*expr.Column)
+	return ok
+}
+
+func readsColumns(e expr.Expr) bool { return expr.Contains(e, isColumn) }
 
 // readsOnly reports whether every column that e reads has a place in moved.
 func readsOnly(e expr.Expr, moved []int) bool {
-	return !slices.ContainsFunc(columnsRead(e), func(column int) bool { return column >= len(moved) || moved[column] == absent })
+	return !expr.Contains(e, func(part expr.Expr) bool {
+		column, ok := part.(*expr.Column)
+		return ok && (column.Index >= len(moved) || moved[column.Index] == absent)
+	})
 }
 
 func replaceColumns(e expr.Expr, replace func(*expr.Column) expr.Expr) expr.Expr {
@@ -61,6 +69,11 @@ func shift(e expr.Expr, by int) expr.Expr {
 // inlined returns e with a value in place of each column.
 func inlined(e expr.Expr, values []expr.Expr) expr.Expr {
 	return replaceColumns(e, func(c *expr.Column) expr.Expr { return values[c.Index] })
+}
+
+func isTrue(e expr.Expr) bool {
+	value := expr.ValueOf(e)
+	return value != nil && !value.IsNull(0) && value.Ints[0] != 0
 }
 
 // indexOf finds the same computation in a list, or returns absent.

@@ -77,7 +77,7 @@ func (db *database) execute(env *scalar.Env, sql string) (out outcome, err error
 		if out.plan, err = View(env, db, n); err == nil {
 			db.relations[n.Name.Name] = &Relation{
 				Name: n.Name.Name, Columns: out.plan.Root.Columns(), Incremental: true,
-				AppendOnly: out.plan.AppendOnly, Key: out.plan.Key, Times: out.plan.Times,
+				AppendOnly: out.plan.AppendOnly, Key: out.plan.Key, Times: out.plan.Times, Hidden: out.plan.Hidden, Order: out.plan.Order,
 			}
 		}
 	case *pg.Node:
@@ -91,7 +91,12 @@ func (db *database) executePostgres(env *scalar.Env, node *pg.Node) (out outcome
 	case *pg.Node_SelectStmt:
 		out.plan, err = Query(env, db, n.SelectStmt)
 	case *pg.Node_InsertStmt:
-		out.plan, err = Insert(env, db, n.InsertStmt, db.streams[n.InsertStmt.Relation.Relname])
+		name := n.InsertStmt.Relation.Relname
+		write, err := Insert(env, db, n.InsertStmt, Target{db.relations[name], db.streams[name]})
+		if err != nil {
+			return out, err
+		}
+		return outcome{plan: write.Plan}, nil
 	case *pg.Node_CopyStmt:
 		stream := db.streams[n.CopyStmt.Relation.Relname]
 		columns, err := CopyColumns(n.CopyStmt, stream)

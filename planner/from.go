@@ -135,14 +135,14 @@ func (b *binder) relation(name parser.Name) (source, error) {
 	var node operators.Node
 	if relation.Expansion != nil {
 		node, err = b.expand(relation)
-	} else if node, err = b.scan(relation, name.Location); err == nil && len(relation.Order) > 0 && !b.env.Stored {
-		node = &operators.Sort{Input: node, Keys: relation.Order, Keep: operators.NoLimit}
+	} else if node, err = b.scan(relation, name.Location); err == nil {
+		node = sorted(node, relation.Order)
 	}
 	if err != nil {
 		return source{}, sqlerr.From(err).At(name.Location)
 	}
 	t := newTable(cmp.Or(relation.Schema, name.Schema, defaultSchema), name.Name, node.Columns()[:len(relation.Columns)-relation.Hidden])
-	if relation.Expansion == nil {
+	if relation.PrimaryKey {
 		t.key = relation.Key
 	}
 	return source{node, namespaceOf(b, t)}, nil

@@ -18,7 +18,7 @@ import (
 // The input of "plan" is one statement, and that of "refuse" is a failing statement a line.
 func TestPlans(t *testing.T) {
 	datadriven.Walk(t, "testdata/plans", func(t *testing.T, path string) {
-		db := newDatabase(t,
+		db := sampleDatabase(t,
 			"CREATE STREAM s (k text, v int, price numeric(10,2), ts timestamp, other timestamptz, WATERMARK FOR ts AS ts - INTERVAL '5 s')")
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			var lines []string
@@ -69,8 +69,8 @@ func describeStream(stream *StreamPlan) (lines []string) {
 		if stream.NotNull[i] {
 			line += ", not null"
 		}
-		if stream.Defaults[i] != nil {
-			line += ", default " + expr.Format(stream.Defaults[i], nil)
+		if value, err := stream.Default(&scalar.Env{}, i); err == nil && stream.Defaults[i] != nil {
+			line += ", default " + expr.Format(value, nil)
 		}
 		if stream.Generated[i] != nil {
 			line += ", generated " + expr.Format(stream.Generated[i], names)

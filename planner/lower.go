@@ -15,11 +15,18 @@ import (
 type lowering struct {
 	*builder
 	done map[operators.Node]operators.Node
+	// pushes counts the nodes that have got a domain.
+	pushes int
 }
 
 func (l *lowering) lower(node operators.Node) operators.Node {
 	if l.done[node] == nil {
-		l.done[node] = l.lowerOne(withChildren(node, mapped(childrenOf(node), l.lower)...))
+		lowered := l.lowerOne(withChildren(node, mapped(childrenOf(node), l.lower)...))
+		if l.env.Stored {
+			// A view runs no Sort, so what would see one must name its order.
+			lowered = explicitOrder(lowered)
+		}
+		l.done[node] = lowered
 	}
 	return l.done[node]
 }

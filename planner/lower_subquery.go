@@ -269,9 +269,9 @@ func atMostOneRow(node operators.Node) bool {
 	}
 	key := newAnalysis(nil).derive(top.node).key
 	return key != nil && !slices.ContainsFunc(key, func(column int) bool {
-		isColumn := func(e expr.Expr) bool { return sources([]expr.Expr{e})[0] == column }
+		isKey := func(e expr.Expr) bool { return isColumn(e) && columnsRead(e)[0] == column }
 		return !slices.ContainsFunc(top.conditions, func(condition expr.Expr) bool {
-			_, ok := equalityOf(condition, isColumn, func(e expr.Expr) bool { return !readsColumns(e) })
+			_, ok := equalityOf(condition, isKey, func(e expr.Expr) bool { return !readsColumns(e) })
 			return ok
 		})
 	})

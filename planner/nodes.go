@@ -13,7 +13,24 @@ import (
 // absent stands for a column that is not there.
 const absent = -1
 
-func widthOf(node operators.Node) int { return len(node.Columns()) }
+// widthOf counts a node's columns, without listing them where it can.
+func widthOf(node operators.Node) int {
+	switch n := node.(type) {
+	case *operators.Project:
+		return len(n.Exprs)
+	case *operators.Filter:
+		return widthOf(n.Input)
+	case *operators.Aggregate:
+		return len(n.Keys) + len(n.Calls)
+	case *operators.Join:
+		if filtersLeft(n.Kind) {
+			return widthOf(n.Left)
+		}
+		return widthOf(n.Left) + widthOf(n.Right)
+	default:
+		return len(node.Columns())
+	}
+}
 
 // unit returns one row of no columns, which is what a SELECT without FROM reads.
 func unit() *operators.Values { return &operators.Values{Rows: &vector.Batch{Len: 1}} }
@@ -79,8 +96,11 @@ func (*binder) filter(node operators.Node, conjuncts []expr.Expr) operators.Node
 }
 
 func restricted(node operators.Node, conjuncts ...expr.Expr) operators.Node {
+	if len(conjuncts) == 0 {
+		return node
+	}
 	predicate := expr.And(conjuncts...)
-	if expr.Equal(predicate, expr.Bool(true)) {
+	if isTrue(predicate) {
 		return node
 	}
 	return &operators.Filter{Input: node, Predicate: predicate}

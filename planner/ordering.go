@@ -51,6 +51,36 @@ func exposeOrder(node operators.Node, ordinality bool) (operators.Node, []operat
 	})
 }
 
+// explicitOrder returns a node that depends on the order of its input as one that names that order.
+func explicitOrder(node operators.Node) operators.Node {
+	switch n := node.(type) {
+	case *operators.Limit:
+		return explicitOrder(&operators.TopN{Input: n.Input, Offset: n.Offset, Limit: n.Count})
+	case *operators.TopN:
+		if len(n.Order) > 0 || n.Ranking != operators.ByRowNumber || n.RankName != "" {
+			break
+		}
+		if input, order := exposeOrder(n.Input, true); len(order) > 0 {
+			return picked(changed(n, func(n *operators.TopN) { n.Input, n.Order = input, order }), sequence(widthOf(n)))
+		}
+	case *operators.Aggregate:
+		if !slices.ContainsFunc(n.Calls, lacksOrder) {
+			break
+		}
+		if input, order := exposeOrder(n.Input, true); len(order) > 0 {
+			return changed(n, func(n *operators.Aggregate) {
+				n.Input, n.Calls = input, mapped(n.Calls, func(call operators.AggregateCall) operators.AggregateCall {
+					if lacksOrder(call) {
+						call.Order, call.InputOrder = order, false
+					}
+					return call
+				})
+			})
+		}
+	}
+	return node
+}
+
 // sorted returns a node in an order, which may be none.
 func sorted(node operators.Node, order []operators.SortKey) operators.Node {
 	if len(order) == 0 {

@@ -44,6 +44,8 @@ type Relation struct {
 	AppendOnly bool
 	// Key is a unique key. Nil means that none is known, and empty that there is at most one row.
 	Key []int
+	// PrimaryKey says that Key is that of a table, which is never NULL.
+	PrimaryKey bool
 	// Times has a role for each column, or is nil if none has one.
 	Times []TimeRole
 	// Incremental says that a view may read it.

@@ -82,7 +82,7 @@ func stored(env *scalar.Env) *scalar.Env {
 // finish rewrites a bound query into a plan whose columns have the given names.
 func (b *binder) finish(bound operators.Node, names []string, emitOnClose bool) (*Plan, error) {
 	x := &builder{env: b.env}
-	root := (&lowering{x, map[operators.Node]operators.Node{}}).lower(bound)
+	root := (&lowering{builder: x, done: map[operators.Node]operators.Node{}}).lower(bound)
 	if x.err == nil {
 		root = optimize(x, root)
 	}

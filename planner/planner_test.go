@@ -61,7 +61,7 @@ func BenchmarkInsertValues(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := Insert(&scalar.Env{}, db, statements[0].Node.(*pg.Node).GetInsertStmt(), db.streams["t"]); err != nil {
+		if _, err := Insert(&scalar.Env{}, db, statements[0].Node.(*pg.Node).GetInsertStmt(), Target{db.relations["t"], db.streams["t"]}); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -26,7 +26,7 @@ const (
 	targetColumns = "(a int DEFAULT 1 + 1, b varchar(3) DEFAULT 'x', c numeric(4,1), d date, g int GENERATED ALWAYS AS (NULL) STORED)"
 )
 
-// pair is the same tables in the planner's model and in PostgreSQL.
+// pair is the same tables in our catalog and in PostgreSQL.
 type pair struct {
 	db   *database
 	conn *pgconn.PgConn
@@ -48,6 +48,10 @@ func TestAgainstPostgres(t *testing.T) {
 	t.Run("errors", p.testErrors)
 	t.Run("parameters", p.testParameters)
 	t.Run("random queries", p.testRandomQueries)
+	h := newHistory(t, conn)
+	t.Run("relational", h.testListed)
+	t.Run("many tables", h.testManyTables)
+	t.Run("nested", h.testNested)
 }
 
 // statements returns the lines of a file in testdata that are neither empty nor comments.

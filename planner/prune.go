@@ -39,7 +39,8 @@ func prune(root operators.Node, names []string, inputs *[]Input, work map[operat
 		}
 		for i, wanted := range p.demands(node) {
 			input := node.Inputs()[i]
-			if columns, _ := keep(wanted); p.needed[input] != nil {
+			if p.needed[input] != nil {
+				columns, _ := keep(wanted)
 				wanted = with(p.needed[input], columns...)
 			}
 			p.needed[input] = wanted
@@ -49,7 +50,7 @@ func prune(root operators.Node, names []string, inputs *[]Input, work map[operat
 	return p.exactly(built.node, built.moved, names)
 }
 
-func allOf(node operators.Node) []bool { return with(noneOf(node), sequence(widthOf(node))...) }
+func allOf(node operators.Node) []bool { return slices.Repeat([]bool{true}, widthOf(node)) }
 
 func noneOf(node operators.Node) []bool { return make([]bool, widthOf(node)) }
 
@@ -138,6 +139,10 @@ func (p *pruner) build(node operators.Node) pruned {
 	built, ok := p.built[node]
 	if !ok {
 		built = p.rebuild(node)
+		if p.readers[node] > 1 && widthOf(built.node) == 0 {
+			// Finding the columns of joins of such nodes could otherwise take twice as long at each level.
+			built.node = identity(built.node)
+		}
 		p.built[node] = built
 		p.shared[built.node] = p.shared[built.node] || p.readers[node] > 1
 	}

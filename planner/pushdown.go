@@ -71,7 +71,7 @@ func (o *optimizer) rewrite(node operators.Node, conjuncts []expr.Expr, ordered 
 		}
 		return o.pushPartitioned(n, inPlace(n.Partition, widthOf(n.Input)), conjuncts)
 	case *operators.Sort:
-		if !ordered {
+		if !ordered || o.env.Stored {
 			return o.push(n.Input, conjuncts, false)
 		}
 		return through(sequence(widthOf(n)), false)

@@ -142,7 +142,7 @@ func (o *optimizer) hashJoin(left, right operators.Node, kind operators.JoinKind
 		join.Right = sides[1]
 	}
 	columns := append(sequence(leftWidth), span(len(sides[0].Exprs), rightWidth)...)
-	if condition := inTurn(rest); !expr.Equal(condition, expr.Bool(true)) {
+	if condition := inTurn(rest); !isTrue(condition) {
 		join.Condition = renumber(condition, columns)
 	}
 	switch {
@@ -178,7 +178,6 @@ func keyColumn(side *operators.Project, e expr.Expr) int {
 // implied returns the comparisons with constants that follow from some others and the equalities among conjuncts.
 func (o *optimizer) implied(known []Bound, conjuncts []expr.Expr) (implied []expr.Expr) {
 	equal := map[int][]*expr.Column{}
-	isColumn := func(e expr.Expr) bool { return sources([]expr.Expr{e})[0] != absent }
 	for _, conjunct := range conjuncts {
 		if e, ok := equalityOf(conjunct, isColumn, isColumn); ok {
 			a, b := e.left.(*expr.Column), e.right.(*expr.Column)

@@ -24,6 +24,9 @@ func (b *binder) query(stmt *pg.SelectStmt, wanted []types.Column) (result, erro
 	if err != nil {
 		return result{}, err
 	}
+	if b.env.Stored {
+		query.node = sorted(query.node, query.order)
+	}
 	return result{node: query.visible(), locations: query.locations}, nil
 }
 
@@ -37,4 +40,3 @@ func (b *binder) orderedQuery(stmt *pg.SelectStmt, wanted []types.Column) (resul
 	}
 	return b.selectStatement(stmt, wanted)
 }
-

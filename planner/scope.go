@@ -20,7 +20,7 @@ type table struct {
 	// schema is empty unless the name is that of a relation.
 	schema, name string
 	columns      []tableColumn
-	// key is the columns, as indexes in the rows that FROM produces, of a relation's unique key.
+	// key is the columns, as indexes in the rows that FROM produces, of a table's primary key.
 	key []int
 	// scalar says that the table is a function's one column, for which its name also stands.
 	scalar bool

@@ -43,7 +43,7 @@ func peeled(node operators.Node, filters bool) flat {
 	_, isProject := node.(*operators.Project)
 	_, isFilter := node.(*operators.Filter)
 	exprs := expressionsOf(node)
-	if !isProject && !(isFilter && filters) || slices.ContainsFunc(exprs, isVolatile) {
+	if !isProject && (!isFilter || !filters) || slices.ContainsFunc(exprs, isVolatile) {
 		return flatOf(node)
 	}
 	below := peeled(node.Inputs()[0], filters)
@@ -193,28 +193,9 @@ func (v *invocation) pullPartitioned(node operators.Node, input flat) (flat, boo
 	return flat{keyed, referencesTo(keyed)[keys:], conditions}, true
 }
 
-// withExplicitOrder returns a node that depends on the order of its input as one that names that order.
+// withExplicitOrder is explicitOrder for a part of the subquery.
 func (v *invocation) withExplicitOrder(node operators.Node) operators.Node {
-	explicit := node
-	switch n := node.(type) {
-	case *operators.Limit:
-		input, order := exposeOrder(n.Input, true)
-		explicit = picked(&operators.TopN{Input: input, Order: order, Offset: n.Offset, Limit: n.Count}, sequence(widthOf(n)))
-	case *operators.Aggregate:
-		if !slices.ContainsFunc(n.Calls, lacksOrder) {
-			break
-		}
-		if input, order := exposeOrder(n.Input, true); len(order) > 0 {
-			explicit = changed(n, func(n *operators.Aggregate) {
-				n.Input, n.Calls = input, mapped(n.Calls, func(call operators.AggregateCall) operators.AggregateCall {
-					if lacksOrder(call) {
-						call.Order, call.InputOrder = order, false
-					}
-					return call
-				})
-			})
-		}
-	}
+	explicit := explicitOrder(node)
 	if node == v.sparse {
 		v.sparse = explicit
 	}
