@@ -136,6 +136,8 @@ type site struct {
 
 // filter applies conjuncts, of which those without a subquery come first.
 func (s *site) filter(conjuncts []expr.Expr) {
+	plain := slices.DeleteFunc(slices.Clone(conjuncts), hasSubquery)
+	conjuncts = mapped(conjuncts, func(conjunct expr.Expr) expr.Expr { return s.asJoinKey(conjunct, plain) })
 	s.node = restricted(s.node, slices.DeleteFunc(slices.Clone(conjuncts), hasSubquery)...)
 	for _, conjunct := range conjuncts {
 		if !hasSubquery(conjunct) {

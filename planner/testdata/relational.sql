@@ -98,6 +98,9 @@ SELECT k, x FROM a ORDER BY (SELECT z FROM c WHERE c.k = a.k), k, x LIMIT 3 -- i
 SELECT x, y FROM a LEFT JOIN b ON a.k = b.k AND y IN (SELECT z FROM c) AND EXISTS (SELECT FROM c WHERE c.k = x)
 SELECT x, y FROM a RIGHT JOIN b ON EXISTS (SELECT FROM c WHERE c.k = x AND z = y)
 SELECT x, y FROM a FULL JOIN b ON a.k = b.k AND y > (SELECT min(z) FROM c)
+SELECT x, y FROM a JOIN b ON y = (SELECT max(z) FROM c WHERE c.k <= a.k) - 1
+SELECT x, y, z FROM c, b, a WHERE x <> 0 AND z = y AND b.k = (SELECT count(*) FROM c d WHERE d.k < 6 / x)
+SELECT x, y, z FROM a, b, c WHERE b.k = (SELECT z FROM c d WHERE d.z = x) AND c.k = (SELECT min(z) + 1 FROM c d WHERE d.k > y)
 VALUES (1, (SELECT max(y) FROM b)), ((SELECT count(*) FROM a), 2)
 SELECT * FROM generate_series(1, (SELECT max(z) FROM c))
 SELECT (SELECT k, y FROM b)
