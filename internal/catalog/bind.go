@@ -72,7 +72,7 @@ func (c *Catalog) bind(object *Object, statement *parser.Statement, relations pl
 	switch object.Kind {
 	case KindTable:
 		if object.Base, err = planner.Table(env, node.GetCreateStmt()); err == nil {
-			object.Columns, object.Key = object.Base.Columns, object.Base.Key
+			object.Columns, object.Key, object.PrimaryKey = object.Base.Columns, object.Base.Key, object.Base.Key != nil
 		}
 		return err
 	case KindPlainView:
