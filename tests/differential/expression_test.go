@@ -13,13 +13,17 @@ import (
 // generator makes one scenario.
 type generator struct {
 	*rand.Rand
+	// tables holds the small tables, of which the first has the key id, and the last is a stream.
+	tables []*relation
 	// relations is what FROM may name.
 	relations []*relation
 	// budget is how many more subqueries, joins and the like the current statement may have.
 	budget int
 	// oneShot allows what a materialized view does not take.
 	oneShot bool
-	aliases int
+	// nesting is the chance in percent that an expression is a subquery, and correlation that it reads outer values.
+	nesting, correlation int
+	aliases              int
 }
 
 // value is a column, or an aggregate or window function that stands for one.
@@ -98,17 +102,19 @@ func (g *generator) direction() string {
 	return pick(g, "", "", " DESC", " DESC", " NULLS FIRST", " DESC NULLS LAST")
 }
 
-func (g *generator) operator() string { return pick(g, "=", "=", "<>", "<>", "<", "<=", "<=", ">", ">=", ">=") }
+func (g *generator) operator() string {
+	return pick(g, "=", "=", "<>", "<>", "<", "<=", "<=", ">", ">=", ">=")
+}
 
 // expression nests templates up to depth, or one deeper to reach a column of another kind.
 func (g *generator) expression(s scope, k kind, depth int) *node {
 	values := ofKind(s.own, k)
-	if outer := ofKind(s.outer, k); len(outer) > 0 && g.chance(20) {
+	if outer := ofKind(s.outer, k); len(outer) > 0 && g.chance(g.correlation) {
 		values = outer
 	}
 	var n *node
 	switch {
-	case !s.flat && depth >= 0 && g.spend(5):
+	case !s.flat && depth >= 0 && g.spend(g.nesting):
 		n = g.subquery(s, k)
 	case depth > 0 && g.chance(12):
 		n = g.fill(pick(g, anyScalar...), s, k, depth-1)
@@ -132,7 +138,7 @@ func (g *generator) key(s scope) value {
 }
 
 func (g *generator) condition(s scope) *node {
-	if !s.flat && g.spend(30) {
+	if !s.flat && g.spend(25+g.nesting) {
 		test := g.subquery(s, kindBool)
 		if g.chance(25) {
 			return sql("(", test, pick(g, " OR ", " AND "), g.condition(s), ")").or(test)
@@ -193,7 +199,7 @@ func (g *generator) fill(template string, s scope, k kind, depth int) *node {
 // subquery makes an expression of kind k from a query, which may be correlated.
 func (g *generator) subquery(s scope, k kind) *node {
 	var outer []value
-	if g.chance(70) {
+	if g.chance(80) {
 		outer = s.inner()
 	}
 	switch {
@@ -224,9 +230,20 @@ func (g *generator) scalarSubquery(outer []value, k kind) *node {
 	case g.chance(55):
 		from := g.from(outer)
 		s := scope{own: from.values, outer: outer}
-		q = sql("SELECT ", g.aggregate(s, k, from.rows), " FROM ", from.sql, g.where(s))
+		grouped := scope{own: []value{{g.aggregate(s, k, from.rows), k, true}}, outer: outer}
+		item, clause := grouped.own[0].sql, ""
+		if g.chance(30) {
+			item, clause = g.expression(grouped, k, 1), " GROUP BY ()"
+		}
+		q = sql("SELECT ", item, " FROM ", from.sql, g.where(s), clause)
+		if g.chance(20) {
+			q = sql(q, optional(" HAVING ", g.condition(grouped)))
+		}
+	case g.chance(15):
+		s := scope{own: outer}
+		q = sql("SELECT ", g.expression(s, k, 1), optional(" WHERE ", g.condition(s)))
 	case g.chance(35):
-		keyed := g.named(g.relations[0])
+		keyed := g.named(g.tables[0])
 		s := scope{own: keyed.values, outer: outer}
 		q = sql("SELECT ", g.expression(s, k, 1), " FROM ", keyed.sql, " WHERE ", keyed.values[0].sql, " = ", g.expression(scope{own: outer}, kindInt, 0))
 	default:

@@ -16,6 +16,7 @@ type relation struct {
 	// key is how many of the first columns are the primary key.
 	key    int
 	stream bool
+	index  []column
 }
 
 type column struct {
@@ -85,7 +86,7 @@ func (g *generator) item(outer []value) source {
 		}
 		return source{sql("(VALUES ", rows, ") ", alias, " (", names(columns), ")"), qualified(alias, columns), 3}
 	}
-	return g.named(pick(g, pick(g, g.relations, g.relations, g.relations[:smallTables])...))
+	return g.named(pick(g, g.relations...))
 }
 
 func (g *generator) from(outer []value) source {
@@ -100,7 +101,7 @@ func (g *generator) from(outer []value) source {
 			from = joined(from, right, pick(g, " JOIN LATERAL ", " LEFT JOIN LATERAL "), sql(" ON ", on), from.rows*right.rows)
 		default:
 			right := g.item(outer)
-			if g.spend(15) {
+			if g.spend(20) {
 				right = g.join(right, g.item(outer), outer)
 			}
 			from = g.join(from, right, outer)
@@ -146,8 +147,12 @@ func (g *generator) match(left, right []value, equality bool) *node {
 	for range 20 {
 		l, r := pick(g, left...), pick(g, right...)
 		if l.kind == r.kind || slices.Contains(numbers, l.kind) && slices.Contains(numbers, r.kind) {
-			if l.kind == kindInt && g.chance(10) {
+			switch {
+			case l.kind == kindInt && g.chance(10):
 				return sql(l.sql, " % 2 ", operator, " ", r.sql)
+			case g.chance(8):
+				// This one is not NULL for a row that an outer join has padded.
+				return sql("coalesce(", l.sql, ", ", g.constant(l.kind), ") ", operator, " ", r.sql)
 			}
 			return sql(l.sql, " ", operator, " ", r.sql)
 		}
@@ -173,7 +178,7 @@ func (g *generator) expand(from source, outer []value) source {
 
 // using joins two tables by the columns that all of them have.
 func (g *generator) using() source {
-	left, right := g.named(pick(g, g.relations[:smallTables]...)), g.named(pick(g, g.relations[:smallTables]...))
+	left, right := g.named(pick(g, g.tables...)), g.named(pick(g, g.tables...))
 	shared := some(g, []column{{name: "id", kind: kindInt}, {name: "n", kind: kindInt}, {name: "s", kind: kindText}}, 1+g.IntN(2))
 	alias, how := g.alias("x"), pick(g, " JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN ")
 	merged := qualified(alias, shared)
@@ -185,7 +190,7 @@ func (g *generator) using() source {
 
 // manyTables joins 20 tables or more. Each is joined by its primary key, so that the result stays small.
 func (g *generator) manyTables() source {
-	keyed := g.relations[0]
+	keyed := g.tables[0]
 	items := []source{g.named(keyed)}
 	all, conditions, commas := items[0], &node{separator: " AND "}, g.chance(50)
 	for range 19 + g.IntN(4) {

@@ -8,7 +8,7 @@ import (
 // maxFoldedRows keeps string_agg and its kin from making values so long that the test is slow.
 const maxFoldedRows = 100
 
-// aggregate reads none of the outer values, which could make it an aggregate of the outer query.
+// aggregate reads outer values only beside one of its own, since it would else be an aggregate of the outer query.
 func (g *generator) aggregate(s scope, k kind, rows int) *node {
 	choices := plainAggregates[k]
 	if rows <= maxFoldedRows {
@@ -17,18 +17,25 @@ func (g *generator) aggregate(s scope, k kind, rows int) *node {
 	if len(choices) == 0 || g.chance(8) {
 		choices = anyOrderedSet
 	}
-	return g.call(pick(g, choices...), scope{own: s.own}, k, sql())
+	c := pick(g, choices...)
+	if len(s.outer) > 0 && g.chance(25) {
+		return g.call(c, s, k, sql(" FILTER (WHERE ", g.match(s.own, s.outer, false), ")"))
+	}
+	return g.call(c, scope{own: s.own}, k, g.filter(scope{own: s.own}))
 }
 
-func (g *generator) call(c call, s scope, k kind, over *node) *node {
-	filter := sql()
-	// The FILTER of a window function cannot read an aggregate.
+// filter reads only columns, as that of a window function cannot read an aggregate.
+func (g *generator) filter(s scope) *node {
 	if columns := s.inner(); len(columns) > 0 && g.chance(25) {
-		filter = optional(" FILTER (WHERE ", g.condition(scope{own: columns, flat: s.flat}), ")")
+		return optional(" FILTER (WHERE ", g.condition(scope{own: columns, flat: s.flat}), ")")
 	}
+	return sql()
+}
+
+func (g *generator) call(c call, s scope, k kind, clauses ...any) *node {
 	called := g.fill(c.template, s, k, g.IntN(2))
 	called.simpler = nil
-	return sql(c.before, called, filter, over, c.after)
+	return sql(c.before, called, sql(clauses...), c.after)
 }
 
 // resultKinds chooses the kinds of a query's aggregates or window functions.
@@ -133,15 +140,13 @@ func (g *generator) windowFunction(s scope, k kind, total *node, rows int) *node
 	case k == kindFloat && g.chance(30):
 		return sql(pick(g, "percent_rank()", "cume_dist()"), " OVER (", partial, ")")
 	case foldedOver[k] != "" && rows <= maxFoldedRows && g.chance(40):
-		return g.call(call{template: foldedOver[k]}, s, k, byRows)
+		return g.call(call{template: foldedOver[k]}, s, k, g.filter(s), byRows)
 	case len(plainAggregates[k]) == 0 || g.chance(35):
-		called := g.fill(pick(g, positionalFunctions...), s, k, 0)
-		called.simpler = nil
-		return sql(called, byRows)
+		return g.call(call{template: pick(g, positionalFunctions...)}, s, k, byRows)
 	}
 	c := pick(g, plainAggregates[k]...)
 	c.template = strings.ReplaceAll(c.template, "$distinct", "")
-	return g.call(c, s, k, pick(g, byRows, byRows,
+	return g.call(c, s, k, g.filter(s), pick(g, byRows, byRows,
 		sql(" OVER (", g.partitionBy(s.own), ")"),
 		sql(" OVER (", partial, ")"),
 		sql(" OVER (", partial, g.frame("RANGE", rangeOffsets[first.kind]...), ")"),

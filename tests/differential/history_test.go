@@ -28,7 +28,7 @@ func (g *generator) history(tables []*relation) []step {
 			s.statements = append(s.statements, g.write(table))
 			if s.ending != "" && g.chance(30) {
 				// A transaction reads its own writes.
-				s.statements = append(s.statements, statement{sql: g.selectFrom(g.named(table), nil, nil).sql})
+				s.statements = append(s.statements, statement{sql: pick(g, g.selectFrom(g.named(table), nil, nil), g.lookUp(table)).sql})
 			}
 		}
 	}
@@ -47,13 +47,18 @@ func (g *generator) write(table *relation) statement {
 		return g.insert(table, 1+g.IntN(4), g.onConflict(table))
 	}
 	s := scope{own: qualified(table.name, table.columns)}
-	where := sql(" WHERE ", pick(g, g.condition(s), sql("id = ", g.IntN(keyRange)), sql("id % 3 = ", g.IntN(3)), sql("n = ", g.datum(kindInt))))
+	where := sql(" WHERE ", pick(g, g.condition(s), g.bounds(table), sql(table.name, ".id % 3 = ", g.IntN(3))))
 	switch {
 	case g.chance(5):
 		return statement{sql: sql("TRUNCATE ", table.name)}
 	case g.chance(6):
-		other := g.named(pick(g, g.relations[:smallTables]...))
+		other := g.named(pick(g, g.tables...))
 		return statement{sql: sql("DELETE FROM ", table.name, " USING ", other.sql, " WHERE ", g.match(s.own, other.values, true))}
+	case g.chance(8):
+		// The key lets no more than one row match.
+		other := g.named(g.tables[0])
+		set := g.assignments(table, scope{own: slices.Concat(s.own, other.values)})
+		return statement{sql: sql("UPDATE ", table.name, " SET ", set, " FROM ", other.sql, " WHERE ", other.values[0].sql, " = ", table.name, ".n")}
 	case g.chance(30):
 		return g.returning(table, sql("DELETE FROM ", table.name, where))
 	case g.chance(25):

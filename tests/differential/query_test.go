@@ -29,8 +29,12 @@ func (g *generator) query(outer []value, want []kind) query {
 
 func (g *generator) where(s scope) *node {
 	conditions := &node{separator: " AND "}
-	if len(s.outer) > 0 && g.chance(75) {
-		conditions.parts = append(conditions.parts, optional(g.match(s.own, s.outer, false)))
+	for chance := 70; len(s.outer) > 0 && g.chance(chance); chance /= 4 {
+		match := g.match(s.own, s.outer, false)
+		if g.chance(15) {
+			match = sql("(", match, " OR ", g.condition(s), ")").or(match)
+		}
+		conditions.parts = append(conditions.parts, optional(match))
 	}
 	for len(conditions.parts) < 2 && g.chance(30) {
 		conditions.parts = append(conditions.parts, optional(g.condition(s)))
@@ -128,6 +132,9 @@ func (g *generator) limited(q query, limit int) query {
 	return query{inOrder(n, q.sql), min(q.rows, limit)}
 }
 
+// narrower holds, for a kind, one that a set operation converts to it.
+var narrower = map[kind]kind{kindInt: "smallint", kindBig: kindInt, kindNumeric: kindCents, kindFloat: kindInt, "timestamp": "date"}
+
 func (g *generator) setOperation(outer []value, want []kind) query {
 	left := g.query(outer, want)
 	operation := pick(g, "UNION", "UNION ALL", "UNION ALL", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL")
@@ -138,9 +145,15 @@ func (g *generator) setOperation(outer []value, want []kind) query {
 		filter := optional(" WHERE ", g.condition(scope{own: again.values, outer: outer}))
 		right = query{sql("SELECT ", pick(g, "", "DISTINCT "), "* FROM ", again.sql, filter).returning(left.sql.kinds), left.rows}
 	} else {
-		right = g.query(outer, left.sql.kinds)
+		kinds := slices.Clone(left.sql.kinds)
+		for i, k := range kinds {
+			if narrow := narrower[k]; narrow != "" && g.chance(25) {
+				kinds[i] = narrow
+			}
+		}
+		right = g.query(outer, kinds)
 	}
-	n := sql("(", left.sql, ") ", operation, " (", right.sql, ")").returning(left.sql.kinds).or(left.sql, right.sql)
+	n := sql("(", left.sql, ") ", operation, " (", right.sql, ")").returning(left.sql.kinds).or(left.sql)
 	if g.chance(15) {
 		n = inOrder(sql(n, " ORDER BY ", g.positions(n.kinds), optional(" LIMIT 4")), n)
 	}
@@ -163,7 +176,7 @@ func (g *generator) with(outer []value, want []kind) query {
 func (g *generator) recursive(outer []value, want []kind) query {
 	r := &relation{name: g.alias("w"), columns: numbered([]kind{kindInt, kindInt}), rows: maxNestedRows}
 	start := g.derived(g.limited(g.query(outer, []kind{kindInt}), 4))
-	previous, table := g.named(r), g.named(pick(g, g.relations[:smallTables]...))
+	previous, table := g.named(r), g.named(pick(g, g.tables...))
 	s := scope{own: slices.Concat(previous.values, table.values), outer: outer}
 	depth, next := previous.values[0].sql, g.expression(s, kindInt, 1)
 	step := sql(pick(g, " UNION", " UNION ALL"), " SELECT ", depth, " + 1, ", next)
@@ -176,4 +189,31 @@ func (g *generator) recursive(outer []value, want []kind) query {
 	n := sql("WITH RECURSIVE ", r.name, " (c1, c2) AS (SELECT 0, c1 FROM ", start.sql, step, " FROM ", previous.sql,
 		pick(g, " JOIN ", " LEFT JOIN "), table.sql, " ON ", on, " WHERE ", stop, ") ", body.sql)
 	return query{n.returning(body.sql.kinds), body.rows}
+}
+
+// lookUp is a query that a key or an index can answer.
+func (g *generator) lookUp(r *relation) query {
+	return query{sql(r.selectAll(), " WHERE ", g.bounds(r)).returning(r.kinds()), r.rows}
+}
+
+// bounds compares the first columns of a key or an index with constants, which need not be of their types.
+func (g *generator) bounds(r *relation) *node {
+	columns := r.columns[:max(1, r.key)]
+	if len(r.index) > 0 && g.chance(60) {
+		columns = r.index
+	}
+	conditions, last := &node{separator: " AND "}, g.IntN(len(columns))
+	for i, v := range qualified(r.name, columns[:last+1]) {
+		k := v.kind
+		if slices.Contains(numbers, k) && g.chance(30) {
+			k = pick(g, numbers...)
+		}
+		test := sql(" = ", g.constant(k))
+		if i == last {
+			test = pick(g, test, sql(" ", g.operator(), " ", g.constant(k)), sql(" ", g.operator(), " ", g.constant(k)),
+				sql(" BETWEEN ", g.constant(k), " AND ", g.constant(k)), sql(" IN (", g.constant(k), ", ", g.constant(k), ")"))
+		}
+		conditions.parts = append(conditions.parts, optional(v.sql, test))
+	}
+	return conditions
 }

@@ -9,10 +9,10 @@ import (
 
 const (
 	queriesPerSeed, stepsPerSeed = 50, 10
-	// smallTables is how many tables and streams every schema has. They come first among its relations.
-	smallTables = 4
 	// largeRows is more than one vector of rows.
 	largeRows = 2500
+	// maxShared is how many views later queries may read, and maxSharedText how long each may be.
+	maxShared, maxSharedText = 6, 400
 )
 
 // scenario is all that is done to the two servers.
@@ -62,25 +62,36 @@ var relationName = regexp.MustCompile(`\b[tv]\d+\b`)
 func reads(n *node) []string { return relationName.FindAllString(n.String(), -1) }
 
 func generate(seed uint64, queries int) *scenario {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
-	sc := &scenario{memory: pick[int64](g, 4<<20, 16<<20, 256<<20), indexes: map[string]string{}}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), nesting: 5, correlation: 20}
+	sc := &scenario{memory: pick[int64](g, 1<<20, 4<<20, 256<<20), indexes: map[string]string{}}
 	for i, key := range []int{1, pick(g, 0, 2, 3), 0, 0} {
-		sc.tables = append(sc.tables, g.table(i+1, key, i == smallTables-1))
+		g.tables = append(g.tables, g.table(i+1, key, i == 3))
 	}
-	if g.chance(15) {
-		large := g.table(smallTables+1, g.IntN(2), false)
+	if sc.tables = slices.Clone(g.tables); g.chance(20) {
+		key := g.IntN(2)
+		large := g.table(len(g.tables)+1, key, key == 0 && g.chance(40))
 		large.rows = largeRows
 		sc.tables = append(sc.tables, large)
 	}
 	for _, table := range sc.tables {
 		if !table.stream && g.chance(60) {
-			sc.indexes[table.name] = names(some(g, table.columns, 1+g.IntN(2))).String() + pick(g, "", " DESC")
+			table.index = some(g, table.columns, 1+g.IntN(2))
+			sc.indexes[table.name] = names(table.index).String() + pick(g, "", " DESC")
 		}
 	}
-	g.relations = slices.Clone(sc.tables)
+	g.relations = sc.tables
 	sc.steps = g.history(sc.tables)
+	var views []*relation
 	for i := range queries {
-		sc.subjects = append(sc.subjects, g.subject(fmt.Sprint("v", i+1), sc.subjects))
+		g.relations = slices.Concat(sc.tables, sc.tables, views)
+		if g.chance(8) {
+			// Operators keep less state for input that only grows.
+			g.relations = g.tables[len(g.tables)-1:]
+		}
+		s, view := g.subject(fmt.Sprint("v", i+1), sc.subjects, len(views) < maxShared)
+		if sc.subjects = append(sc.subjects, s); s.shared {
+			views = append(views, view)
+		}
 	}
 	return sc
 }
@@ -98,13 +109,17 @@ func (g *generator) table(number, key int, stream bool) *relation {
 	return r
 }
 
-func (g *generator) subject(name string, earlier []*subject) *subject {
-	s := &subject{name: name, form: materializedView, partitions: pick(g, 1, 1, 2, 3, 8), indexed: g.chance(15), checkLaw: g.chance(10)}
-	g.budget, g.aliases, g.oneShot = pick(g, 1, 2, 3, 4, 6), 0, g.chance(12)
+func (g *generator) subject(name string, earlier []*subject, mayShare bool) (*subject, *relation) {
+	s := &subject{name: name, form: materializedView, partitions: pick(g, 1, 1, 2, 3, 8), indexed: g.chance(30), checkLaw: g.chance(10)}
+	g.budget, g.aliases, g.oneShot = pick(g, 1, 2, 3, 4, 6, 8), 0, g.chance(15)
+	g.nesting, g.correlation = pick(g, 2, 10, 35), pick(g, 20, 45)
 	var q query
-	if g.oneShot && g.chance(10) {
+	switch {
+	case g.oneShot && g.chance(8):
 		q = g.selectFrom(g.manyTables(), nil, nil)
-	} else {
+	case g.oneShot && g.chance(25):
+		q = g.lookUp(pick(g, g.relations...))
+	default:
 		q = g.query(nil, nil)
 	}
 	s.sql = q.sql
@@ -117,9 +132,7 @@ func (g *generator) subject(name string, earlier []*subject) *subject {
 			s.created = max(s.created, other.created)
 		}
 	}
-	const maxShared, maxSharedText = 5, 500
-	s.shared = !g.oneShot && len(g.relations) < smallTables+maxShared && q.rows <= maxNestedRows &&
-		len(q.sql.String()) < maxSharedText && len(q.sql.kinds) > 1 && g.chance(20)
+	s.shared = mayShare && !g.oneShot && q.rows <= maxNestedRows && len(q.sql.String()) < maxSharedText && len(q.sql.kinds) > 1 && g.chance(40)
 	switch {
 	case g.oneShot:
 		s.form = oneShotOnly
@@ -129,10 +142,8 @@ func (g *generator) subject(name string, earlier []*subject) *subject {
 		s.paused = s.created + 1 + g.IntN(3)
 		s.resumed = s.paused + g.IntN(3)
 	}
-	if s.shared {
-		g.relations = append(g.relations, &relation{name: name, columns: numbered(q.sql.kinds), rows: q.rows})
-	}
-	return s
+	columns := numbered(q.sql.kinds)
+	return s, &relation{name: name, columns: columns, rows: q.rows, index: columns[:1]}
 }
 
 // definition creates a table. In PostgreSQL a stream is a table too.
