@@ -87,6 +87,9 @@ func describeNode(plan *Plan, node operators.Node) (title string, details []stri
 		input := plan.Inputs[n.Input]
 		for _, bound := range input.Bounds {
 			value := expr.Format(expr.NewConst(bound.Value), nil)
+			if n := bound.Value.Len(); n > 1 {
+				value = fmt.Sprintf("(%s and %d more)", value, n-1)
+			}
 			details = append(details, fmt.Sprintf("bound: %s %s %s", input.Relation.Columns[bound.Column].Name, bound.Op, value))
 		}
 		return fmt.Sprintf("Scan %s (%s)", input.Relation.Name, list(displayNames(n))), details

@@ -6,6 +6,7 @@ import (
 	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/sql/expr"
 	"github.com/streamdb/streamdb/sql/rowcodec"
+	"github.com/streamdb/streamdb/state"
 )
 
 // optimizer applies each filter as low as it may go, orders joins, and drops sorts that nothing sees.
@@ -115,11 +116,13 @@ func filtered(node operators.Node, conjuncts []expr.Expr) operators.Node {
 	return restricted(node, run...)
 }
 
-// boundsOf returns the conjuncts that compare a column with a constant.
+// boundsOf returns the conjuncts that compare a column with a constant, or a list of them.
 func boundsOf(conjuncts []expr.Expr) (bounds []Bound) {
 	for i, conjunct := range conjuncts {
 		if column, op, value, ok := expr.AsComparison(conjunct); ok && indexOf(conjuncts[:i], conjunct) == absent {
 			bounds = append(bounds, Bound{Column: column, Op: op, Value: value})
+		} else if column, values, ok := expr.AsMembership(conjunct); ok {
+			bounds = append(bounds, Bound{Column: column, Op: state.OneOf, Value: values})
 		}
 	}
 	return bounds

@@ -11,7 +11,10 @@ import (
 	"github.com/streamdb/streamdb/sql/vector"
 )
 
-// Condition holds where "key Op Value" does. Op is one of = < <= > >=, and Value has the key's type.
+// OneOf is the Op of a Condition that holds for any row of its Value.
+const OneOf = "IN"
+
+// Condition holds where "key Op Value" does. Op is one of = < <= > >= or OneOf, and Value has the key's type.
 type Condition struct {
 	Key   int
 	Op    string

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/streamdb/streamdb/checkpoint"
+	"github.com/streamdb/streamdb/sql/rowcodec"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
 )
@@ -91,9 +92,12 @@ func (r ResultShape) Fitness(conditions []Condition) int {
 		forOneRow                          = 1 << 20
 	)
 	keys, fitness := r.keyColumns(), 0
+	if list := r.listToSplit(conditions); list >= 0 {
+		return r.Fitness(withMember(conditions, list, 0)) - 1
+	}
 	for i, column := range keys {
 		if !slices.ContainsFunc(conditions, func(c Condition) bool { return c.Key == column && c.Op == "=" }) {
-			if slices.ContainsFunc(conditions, func(c Condition) bool { return c.Key == column }) {
+			if slices.ContainsFunc(conditions, func(c Condition) bool { return c.Key == column && c.Op != OneOf }) {
 				fitness += forRange
 			}
 			return fitness
@@ -103,6 +107,30 @@ func (r ResultShape) Fitness(conditions []Condition) int {
 		}
 	}
 	return forOneRow
+}
+
+// listToSplit returns the OneOf condition, if any, each of whose members would settle the key group,
+// and else -1. Then a read for each member is cheaper than one for all.
+func (r ResultShape) listToSplit(conditions []Condition) int {
+	list := -1
+	for _, column := range r.keyColumns()[:r.hashed()] {
+		if slices.ContainsFunc(conditions, func(c Condition) bool { return c.Key == column && c.Op == "=" }) {
+			continue
+		}
+		if list >= 0 {
+			return -1
+		}
+		if list = slices.IndexFunc(conditions, func(c Condition) bool { return c.Key == column && c.Op == OneOf }); list < 0 {
+			return -1
+		}
+	}
+	return list
+}
+
+func withMember(conditions []Condition, list, member int) []Condition {
+	conditions = slices.Clone(conditions)
+	conditions[list].Op, conditions[list].Value = "=", conditions[list].Value.Slice(member, member+1)
+	return conditions
 }
 
 // batchOf puts a store's keys and values back in the order of the relation's columns.
@@ -120,6 +148,18 @@ func (r ResultShape) batchOf(rows *Rows) *vector.Batch {
 
 // Read visits the relation's rows. The conditions' keys are columns of the relation.
 func (r ResultShape) Read(source checkpoint.Reader, id checkpoint.ID, conditions []Condition, visit func(*vector.Batch) error) error {
+	if list := r.listToSplit(conditions); list >= 0 {
+		members, seen := conditions[list].Value, map[string]bool{}
+		for member := range members.Len() {
+			if key := string(rowcodec.AppendKey(nil, members, member)); !seen[key] {
+				seen[key] = true
+				if err := r.Read(source, id, withMember(conditions, list, member), visit); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
 	selection, keys := Everything, r.keyColumns()
 	for _, condition := range conditions {
 		if condition.Key = slices.Index(keys, condition.Key); condition.Key >= 0 {

@@ -94,6 +94,30 @@ func AsComparison(e Expr) (column int, op string, value *vector.Vector, ok bool)
 	return c.Index, op, value.As(c.ColumnType), true
 }
 
+// AsMembership recognises a column IN a list of constants that its type can hold. It returns those
+// that are not NULL, in that type.
+func AsMembership(e Expr) (column int, values *vector.Vector, ok bool) {
+	call, ok := e.(*Call)
+	if !ok || call.Name != "IN" || call.Syntax != SyntaxList {
+		return 0, nil, false
+	}
+	c, ok := call.Arguments[0].(*Column)
+	if !ok {
+		return 0, nil, false
+	}
+	values = vector.New(c.ColumnType, len(call.Arguments)-1)
+	for _, item := range call.Arguments[1:] {
+		switch value := ValueOf(item); {
+		case IsNull(item):
+		case value == nil || !fits(value, c.ColumnType):
+			return 0, nil, false
+		default:
+			values.AppendFrom(value, 0)
+		}
+	}
+	return c.Index, values, values.Len() > 0
+}
+
 // fits reports whether a value means the same when it is relabelled as t.
 func fits(value *vector.Vector, t types.Type) bool {
 	switch from := value.Type; {
