@@ -158,7 +158,9 @@ func (b *binder) scan(relation *Relation, location int32) (operators.Node, error
 
 // expand binds the query of a plain view, which sees nothing of the statement that reads it.
 func (b *binder) expand(view *Relation) (operators.Node, error) {
-	inner := &binder{env: b.env, catalog: view.Expansion.Catalog, expansions: cmp.Or(b.expansions, new(int))}
+	env := *b.env
+	env.LiteralZone = view.Expansion.Zone
+	inner := &binder{env: &env, catalog: view.Expansion.Catalog, expansions: cmp.Or(b.expansions, new(int))}
 	if *inner.expansions++; *inner.expansions > maxExpansions {
 		return nil, sqlerr.New(sqlerr.StatementTooComplex, "a view expands to more than %d views", maxExpansions)
 	}

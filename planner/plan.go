@@ -7,6 +7,8 @@
 package planner
 
 import (
+	"time"
+
 	pg "github.com/sqlc-dev/oliphant"
 
 	"github.com/streamdb/streamdb/operators"
@@ -58,6 +60,8 @@ type Relation struct {
 type Expansion struct {
 	Query   *pg.SelectStmt
 	Catalog Catalog
+	// Zone is the time zone in which its literals are read. Nil means the reader's.
+	Zone *time.Location
 }
 
 // Argument is an argument of a table function.
@@ -82,7 +86,7 @@ type Catalog interface {
 type Bound struct {
 	// Column is a column of the relation.
 	Column int
-	// Op is one of = < <= > >=.
+	// Op is one of = < <= > >=, or state.OneOf, for which Value may have many rows.
 	Op    string
 	Value *vector.Vector
 }

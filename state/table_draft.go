@@ -13,32 +13,83 @@ import (
 // Draft is a table as one transaction sees it: a snapshot, and on top the transaction's own writes.
 // Batches have all the columns of the table's shape, which has a key. One goroutine uses it at a time.
 type Draft struct {
+	keyed
+	db *checkpoint.DB
+	// txn is never committed.
+	txn *checkpoint.Txn
+	// indexes are those that have been read. Each has an entry for every row that has been put,
+	// whether or not that row still stands.
+	indexes []keyed
+	written int64
+	users   int
+}
+
+// keyed is a store whose shape has a key.
+type keyed struct {
 	shape  ResultShape
 	layout *layout
-	// txn is never committed.
-	txn     *checkpoint.Txn
-	written int64
 }
 
 // NewDraft returns a draft without writes. The caller closes it.
 func NewDraft(db *checkpoint.DB, base *checkpoint.Snapshot, id checkpoint.ID, shape ResultShape) *Draft {
-	return &Draft{shape: shape, layout: newLayout(id, shape.Schema()), txn: db.Begin(base)}
+	return &Draft{keyed: keyed{shape, newLayout(id, shape.Schema())}, db: db, txn: db.Begin(base), users: 1}
 }
 
 // Written returns how many rows have been put or deleted.
 func (d *Draft) Written() int64 { return d.written }
 
-// Close discards the writes.
-func (d *Draft) Close() { d.txn.Close() }
+// Retain adds a reader, who calls Close in turn.
+func (d *Draft) Retain() *Draft {
+	d.users++
+	return d
+}
+
+// Shared reports whether the draft has a reader, for whom it must stay as it is.
+func (d *Draft) Shared() bool { return d.users > 1 }
+
+// Close ends one use of the draft. The last discards the writes.
+func (d *Draft) Close() {
+	if d.users--; d.users == 0 {
+		d.txn.Close()
+	}
+}
+
+// Copy returns a draft with the same writes on top of base, or of the same snapshot if base is nil.
+func (d *Draft) Copy(base *checkpoint.Snapshot) (*Draft, error) {
+	if base == nil {
+		base, _ = d.txn.Before().(*checkpoint.Snapshot)
+	}
+	copied := NewDraft(d.db, base, d.layout.id, d.shape)
+	own, out := d.writes(), writer{txn: copied.txn}
+	for more := own.First(); more; more = own.Next() {
+		if own.Deleted() {
+			out.delete(own.Key())
+		} else {
+			out.set(own.Key(), own.Value())
+		}
+	}
+	if err := errors.Join(own.Close(), out.flush(), copied.txn.Expose()); err != nil {
+		copied.Close()
+		return nil, err
+	}
+	copied.written = d.written
+	return copied, nil
+}
 
 // eachKey calls visit with the stored key of each row.
-func (d *Draft) eachKey(batch *vector.Batch, visit func(row int, key []byte)) {
-	keys := batch.Pick(d.shape.Key).Columns
+func (k keyed) eachKey(batch *vector.Batch, visit func(row int, key []byte)) {
+	keys := batch.Pick(k.shape.keyColumns()).Columns
 	var key []byte
-	for row, hash := range rowcodec.Hash(keys[:d.layout.Hashed], batch.Len) {
-		key = d.layout.appendKey(key[:0], groupOf(hash), keys, row, len(keys))
+	for row, hash := range rowcodec.Hash(keys[:k.layout.Hashed], batch.Len) {
+		key = k.layout.appendKey(key[:0], groupOf(hash), keys, row, len(keys))
 		visit(row, key)
 	}
+}
+
+func (k keyed) add(out *overwriter, batch *vector.Batch, exists bool) {
+	keys := k.shape.keyColumns()
+	payload := k.layout.payload(batch.Pick(keys).Columns, batch.Pick(k.shape.columnsExcept(keys)).Columns)
+	k.eachKey(batch, func(row int, key []byte) { out.add(key, exists, payload, row) })
 }
 
 // Lookup returns the rows of a batch whose keys the table has, and the table's rows for those keys.
@@ -64,8 +115,10 @@ func (d *Draft) write(batch *vector.Batch, exists bool) error {
 		return nil
 	}
 	out := newOverwriter(d.txn, 1)
-	payload := d.layout.payload(batch.Pick(d.shape.Key).Columns, batch.Pick(d.shape.columnsExcept(d.shape.Key)).Columns)
-	d.eachKey(batch, func(row int, key []byte) { out.add(key, exists, payload, row) })
+	d.add(out, batch, exists)
+	for i := 0; exists && i < len(d.indexes); i++ {
+		d.indexes[i].add(out, batch, true)
+	}
 	d.written += int64(batch.Len)
 	return errors.Join(out.flush(), d.txn.Expose())
 }
@@ -75,23 +128,32 @@ func (d *Draft) Read(conditions []Condition, visit func(*vector.Batch) error) er
 	return d.shape.Read(d.txn, d.layout.id, conditions, visit)
 }
 
-// ReadIndex is Read by way of an index, which knows only the snapshot. So it visits the index's rows
-// that the transaction has not touched, and then every row that it has written.
-func (d *Draft) ReadIndex(index checkpoint.ID, shape ResultShape, conditions []Condition, visit func(*vector.Batch) error) error {
-	err := shape.Read(d.txn.Before(), index, conditions, func(batch *vector.Batch) error {
-		var untouched []int32
-		own := d.txn.Overflowed(nil, nil)
-		d.eachKey(batch, func(row int, key []byte) {
-			if !own.Has(key) {
-				untouched = append(untouched, int32(row))
-			}
+// ReadIndex is Read by way of an index that the snapshot has.
+func (d *Draft) ReadIndex(id checkpoint.ID, shape ResultShape, conditions []Condition, visit func(*vector.Batch) error) error {
+	if !slices.ContainsFunc(d.indexes, func(index keyed) bool { return index.layout.id == id }) {
+		index, out := keyed{shape, newLayout(id, shape.Schema())}, newOverwriter(d.txn, 1)
+		err := d.Changes(func(_, written *vector.Batch) error {
+			index.add(out, written, true)
+			return out.flushIfFull()
 		})
-		return errors.Join(own.Close(), visit(batch.Gather(untouched)))
-	})
-	if err != nil {
-		return err
+		if err := errors.Join(err, out.flush(), d.txn.Expose()); err != nil {
+			return err
+		}
+		d.indexes = append(d.indexes, index)
 	}
-	return d.Changes(func(_, written *vector.Batch) error { return visit(written) })
+	return shape.Read(d.txn, id, conditions, func(batch *vector.Batch) error {
+		found, existing, err := d.Lookup(batch)
+		if err != nil {
+			return err
+		}
+		var standing []int32
+		for i, row := range found {
+			if vector.IdenticalRows(batch.Columns, int(row), existing.Columns, i) {
+				standing = append(standing, row)
+			}
+		}
+		return visit(batch.Gather(standing))
+	})
 }
 
 func (d *Draft) writes() *checkpoint.Iterator {

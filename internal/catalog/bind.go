@@ -38,6 +38,9 @@ func (r Resolver) Bind(c Creation) (*Object, error) {
 		return nil, err
 	}
 	if object.ID = r.newID(); object.View != nil {
+		if err := r.checkConnectors(object.View); err != nil {
+			return nil, err
+		}
 		for i := range object.View.Stores {
 			object.View.Stores[i].ID = r.newID()
 		}
@@ -76,7 +79,7 @@ func (c *Catalog) bind(object *Object, statement *parser.Statement, relations pl
 		}
 		return err
 	case KindPlainView:
-		c.bindPlainView(object, node.GetViewStmt())
+		c.bindPlainView(object, node.GetViewStmt(), env.Zone)
 		return nil
 	case KindSchema:
 		return nil

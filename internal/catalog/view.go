@@ -55,6 +55,24 @@ func bindView(object *Object, env *scalar.Env, create *parser.CreateView, relati
 	return opts.Finish()
 }
 
+// checkConnectors refuses a view that reads a connector both directly and through another view.
+// It could not bring the two to the same place when it catches up, so it would see half a batch.
+func (c *Catalog) checkConnectors(view *View) error {
+	for _, input := range view.Inputs {
+		stream := c.ByID(input.ID)
+		if stream == nil || stream.Connector() == nil {
+			continue
+		}
+		for _, other := range c.Dependants([]*Object{stream}) {
+			if slices.ContainsFunc(view.Inputs, func(input Input) bool { return input.ID == other.ID }) {
+				return sqlerr.Unsupported("reading the connector of %s both directly and through %s", stream, other).
+					WithHint("Write the query of %s as a subquery, or read the stream through a materialized view too.", other.QualifiedName())
+			}
+		}
+	}
+	return nil
+}
+
 // checkPlainView binds a new view's query, and settles its columns.
 func checkPlainView(object *Object, c Creation, relations planner.Catalog) error {
 	node, _ := c.Statement.Node.(*pg.Node)
@@ -94,10 +112,10 @@ type storedColumn struct {
 	OID  uint32 `json:"oid"`
 }
 
-func (c *Catalog) bindPlainView(object *Object, create *pg.ViewStmt) {
+func (c *Catalog) bindPlainView(object *Object, create *pg.ViewStmt, zone *time.Location) {
 	for _, column := range object.definition.Columns {
 		t, _ := types.ByOID(column.OID)
 		object.Columns = append(object.Columns, types.Column{Name: column.Name, Type: t})
 	}
-	object.Expansion = &planner.Expansion{Query: create.Query.GetSelectStmt(), Catalog: pinned{c, object.definition.Pins}}
+	object.Expansion = &planner.Expansion{Query: create.Query.GetSelectStmt(), Catalog: pinned{c, object.definition.Pins}, Zone: zone}
 }

@@ -86,7 +86,7 @@ func (c *call) load(target *catalog.Object, read func(add func(*vector.Batch) er
 }
 
 func (c *call) openCopyInput(path string, columns int, binary bool) (io.ReadCloser, error) {
-	if path == "" {
+	if c.spoke = true; path == "" {
 		input, err := c.client.CopyIn(columns, binary)
 		return io.NopCloser(input), err
 	}
@@ -130,6 +130,7 @@ func (c *call) prepareCopyTo(statement *pg.CopyStmt, options pgcopy.Options) (*p
 	}
 	columns := plan.Root.Columns()
 	return &prepared{run: func() (string, error) {
+		c.spoke = true
 		output, err := c.client.CopyOut(len(columns), options.Binary)
 		if err != nil {
 			return "", err

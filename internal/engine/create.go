@@ -181,14 +181,18 @@ func indexedColumns(on *catalog.Object, statement *pg.IndexStmt) (columns []int,
 	return columns, nil
 }
 
+// maxNameBytes is where the parser cuts a name off.
+const maxNameBytes = 63
+
 func (d *definer) chooseIndexName(on *catalog.Object, columns []int) string {
 	stem := on.Name
 	for _, column := range columns {
 		stem += "_" + on.Columns[column].Name
 	}
-	name := stem + "_idx"
-	for n := 1; d.Lookup(on.Schema, name).Object != nil; n++ {
-		name = fmt.Sprint(stem, "_idx", n)
+	for n, suffix := 1, "_idx"; ; n, suffix = n+1, fmt.Sprint("_idx", n) {
+		name := strings.ToValidUTF8(stem[:min(len(stem), maxNameBytes-len(suffix))], "") + suffix
+		if d.Lookup(on.Schema, name).Object == nil {
+			return name
+		}
 	}
-	return name
 }

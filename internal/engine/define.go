@@ -120,8 +120,10 @@ func (d *definer) settle(wait pipeline.Wait) error {
 	for _, object := range d.Drop {
 		d.txn.writes.dropped = append(d.txn.writes.dropped, object.ID)
 	}
-	defer d.txn.forgetSnapshot()
-	if create, ok := d.statement.Node.(*parser.CreateView); ok && !create.NoData && len(d.Put) > 0 {
+	if len(d.Put)+len(d.Drop) == 0 {
+		return nil
+	}
+	if create, ok := d.statement.Node.(*parser.CreateView); ok && !create.NoData {
 		view := d.Put[0]
 		warnings, err := wait(d.ctx)
 		if err == nil {
@@ -132,8 +134,8 @@ func (d *definer) settle(wait pipeline.Wait) error {
 		}
 		_ = d.report(warnings, nil)
 	}
-	d.txn.changedCatalog = d.txn.changedCatalog || len(d.Put)+len(d.Drop) > 0
-	return nil
+	d.txn.changedCatalog = true
+	return d.renewSnapshot()
 }
 
 // checkFirstRead fails a new view that has an input with rows, none of which could be read.

@@ -26,10 +26,16 @@ func (c *call) prepareSelect(statement *pg.SelectStmt) (*prepared, error) {
 	}
 	columns := plan.Root.Columns()
 	return &prepared{returnsRows: true, columns: columns, run: func() (string, error) {
-		if err := c.client.Columns(columns); err != nil {
-			return "", err
+		// Until it has told the client something, the statement can still be run again.
+		rows, err := c.query(plan, func(batch *vector.Batch) error {
+			if err := c.announce(columns); err != nil {
+				return err
+			}
+			return c.client.Rows(batch)
+		})
+		if err == nil {
+			err = c.announce(columns)
 		}
-		rows, err := c.query(plan, c.client.Rows)
 		return fmt.Sprint("SELECT ", rows), err
 	}}, nil
 }
@@ -39,12 +45,17 @@ type query struct {
 	*call
 	plan     *planner.Plan
 	snapshot *checkpoint.Snapshot
-	writes   *writeSet
 	dropped  operators.Dropped
-	// marks has, for each connector, the input that all the query's scans of it read, and ownRows
-	// what the transaction had written to each stream when the query began.
-	marks   map[checkpoint.ID]connectors.Mark
-	ownRows map[checkpoint.ID]state.Segments
+	// marks has, for each connector, the input that all the query's scans of it read.
+	marks map[checkpoint.ID]connectors.Mark
+	own   map[checkpoint.ID]ownWrites
+}
+
+// ownWrites is what the transaction had written to a stream or table when a query began.
+type ownWrites struct {
+	rows  state.Segments
+	draft *state.Draft
+	base  *pipeline.Progress
 }
 
 // query runs a plan, gives its rows to emit, and returns how many there were.
@@ -53,15 +64,19 @@ func (c *call) query(plan *planner.Plan, emit func(*vector.Batch) error) (rows i
 	if err := c.awaitViews(objects); err != nil {
 		return 0, err
 	}
-	q := &query{
-		call: c, plan: plan, snapshot: c.snapshot(), writes: c.txn.writes.retain(),
-		marks: map[checkpoint.ID]connectors.Mark{}, ownRows: map[checkpoint.ID]state.Segments{},
-	}
+	q := &query{call: c, plan: plan, snapshot: c.snapshot(), marks: map[checkpoint.ID]connectors.Mark{}, own: map[checkpoint.ID]ownWrites{}}
 	defer q.snapshot.Close()
-	defer q.writes.release()
+	defer c.txn.writes.retain().release()
 	for _, object := range objects {
-		if own := q.writes.find(object.ID); own != nil && own.Rows != nil {
-			q.ownRows[object.ID] = own.Rows.Segments()
+		switch part := c.txn.writes.find(object.ID); {
+		case part == nil:
+		case part.Check(object) != nil:
+			return 0, part.Check(object)
+		case part.Draft == nil:
+			q.own[object.ID] = ownWrites{rows: part.Rows.Segments()}
+		default:
+			q.own[object.ID] = ownWrites{draft: part.Draft, base: part.Base}
+			defer part.Draft.Retain().Close()
 		}
 	}
 	scratch := state.NewScratch(c.engine.db, c.engine.budget)
@@ -143,14 +158,9 @@ func (q *query) readObject(input planner.Input, object *catalog.Object, sink ope
 		return q.readSource(input, object, sink)
 	}
 	reader := feed.NewReader(object, input.Columns, func(round *feed.Round) error { return sink(round.Pick(input.Columns)) })
-	own := q.writes.find(object.ID)
-	if own != nil {
-		if err := own.Check(object); err != nil {
-			return err
-		}
-		if own.Draft != nil {
-			return reader.Draft(own.Draft, feed.ChooseAccess(object, input.Bounds, own.Base.HasIndex))
-		}
+	own := q.own[object.ID]
+	if own.draft != nil {
+		return reader.Draft(own.draft, feed.ChooseAccess(object, input.Bounds, own.base.HasIndex))
 	}
 	progress, err := pipeline.ReadProgress(q.snapshot, object)
 	switch {
@@ -158,8 +168,8 @@ func (q *query) readObject(input planner.Input, object *catalog.Object, sink ope
 		return err
 	case object.View != nil && !progress.Started:
 		return pipeline.ErrNotPopulated(object).WithDetail("It had no result yet when this transaction began to read.")
-	case q.ownRows[object.ID] != nil:
-		return reader.Segments(state.Chain(state.LogSegments(q.snapshot, object.ID, 0, progress.LogEnd.Entry), q.ownRows[object.ID]), 0)
+	case own.rows != nil:
+		return reader.Segments(state.Chain(state.LogSegments(q.snapshot, object.ID, 0, progress.LogEnd.Entry), own.rows), 0)
 	default:
 		return reader.Committed(q.snapshot, feed.ChooseAccess(object, input.Bounds, progress.HasIndex), progress.LogEnd.Entry)
 	}

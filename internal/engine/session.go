@@ -9,6 +9,7 @@ import (
 	pg "github.com/sqlc-dev/oliphant"
 
 	"github.com/streamdb/streamdb/internal/parallel"
+	"github.com/streamdb/streamdb/internal/pipeline"
 	"github.com/streamdb/streamdb/internal/settings"
 	"github.com/streamdb/streamdb/planner"
 	"github.com/streamdb/streamdb/planner/scalar"
@@ -21,6 +22,9 @@ import (
 var (
 	errAborted = sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 	errTimeout = sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout")
+
+	errCommittedEarly = sqlerr.New(sqlerr.Warning, "some earlier writes of this query are committed, and are not rolled back").
+				WithDetail("DDL, FLUSH, REFRESH and ADVANCE WATERMARK commit the writes that come before them.")
 )
 
 // Session is one client's settings and transaction. One goroutine uses it at a time, though a
@@ -65,6 +69,9 @@ type call struct {
 	env       *scalar.Env
 	// commits says that the statement is the last of an implicit transaction.
 	commits bool
+	// spoke says that the statement has sent the client its columns or asked it for data.
+	spoke      bool
+	precedence *pipeline.Precedence
 }
 
 // prepared is a statement that has been bound, and has done nothing yet.
@@ -122,19 +129,34 @@ func (s *Session) execute(ctx context.Context, statement *parser.Statement, para
 	txn := s.transaction()
 	txn.statements++
 	err = s.limited(ctx, func(ctx context.Context) error {
-		c := s.newCall(ctx, statement, client)
-		c.env.Parameters, c.commits = parameters, last && s.status == Idle
-		p, err := c.prepare()
-		if err == nil {
-			tag, err = p.run()
+		for {
+			c := s.newCall(ctx, statement, client)
+			c.env.Parameters, c.commits = parameters, last && s.status == Idle
+			p, err := c.prepare()
+			if err == nil {
+				tag, err = p.run()
+			}
+			// A first statement that was bound just before a column was added is bound again.
+			if errors.Is(err, pipeline.ErrAltered) && txn.statements == 1 && !c.spoke && ctx.Err() == nil {
+				txn.startOver().release()
+				continue
+			}
+			if err != nil && txn.committedEarly {
+				c.notice(sqlerr.SeverityWarning, errCommittedEarly)
+			}
+			return err
 		}
-		if err != nil && txn.committedEarly {
-			c.notice(sqlerr.SeverityWarning, sqlerr.New(sqlerr.Warning, "some earlier writes of this query are committed, and are not rolled back").
-				WithDetail("DDL, FLUSH, REFRESH and ADVANCE WATERMARK commit the writes that come before them."))
-		}
-		return err
 	})
 	return tag, err
+}
+
+// announce sends the result's columns, unless they have been sent.
+func (c *call) announce(columns []types.Column) error {
+	if c.spoke {
+		return nil
+	}
+	c.spoke = true
+	return c.client.Columns(columns)
 }
 
 // limited does work within statement_timeout, and turns a panic in it into an error.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/streamdb/streamdb/checkpoint"
@@ -90,12 +91,33 @@ func (t *transaction) forgetSnapshot() {
 	}
 }
 
+// startOver leaves the transaction without snapshot and writes. The caller releases the writes.
+func (t *transaction) startOver() *writeSet {
+	writes := t.writes
+	t.writes = new(writeSet).retain()
+	t.forgetSnapshot()
+	return writes
+}
+
 // fixSnapshot returns the commit that the rest of the transaction reads.
 func (s *Session) fixSnapshot() *checkpoint.Snapshot {
 	if s.txn.snapshot == nil {
 		s.txn.snapshot = s.engine.db.Snapshot()
 	}
 	return s.txn.snapshot
+}
+
+// renewSnapshot has the transaction go on from the last commit, with its writes to tables on top.
+func (s *Session) renewSnapshot() error {
+	s.txn.forgetSnapshot()
+	for _, part := range s.txn.writes.parts {
+		if part.Draft != nil && !slices.Contains(s.txn.writes.dropped, part.Target.ID) {
+			if err := part.Rebase(s.fixSnapshot()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // snapshot returns the commit that the statement reads. The caller closes it.
@@ -124,7 +146,7 @@ func (c *call) writeTo(target *catalog.Object) (*pipeline.Write, error) {
 	}
 	writes := c.txn.writes
 	if part := writes.find(target.ID); part != nil {
-		return part, part.Check(target)
+		return part, errors.Join(part.Check(target), part.Unshare())
 	}
 	part := &pipeline.Write{Target: target, Advance: types.MinusInfinity}
 	if target.Stream != nil {
@@ -143,12 +165,10 @@ func (c *call) writeTo(target *catalog.Object) (*pipeline.Write, error) {
 // commitWrites makes the writes so far durable, or fails and discards them. The transaction goes on
 // without them, and from a new snapshot.
 func (c *call) commitWrites() error {
-	writes := c.txn.writes
-	c.txn.writes = new(writeSet).retain()
+	writes := c.txn.startOver()
 	defer writes.release()
-	c.txn.forgetSnapshot()
 	if parts := writes.effective(); len(parts) > 0 {
-		return c.report(c.engine.scheduler.Commit(c.ctx, parts))
+		return c.report(c.engine.scheduler.Commit(c.ctx, parts, c.precedence))
 	}
 	return nil
 }
@@ -179,7 +199,9 @@ func (c *call) immediate(run func() error) (*prepared, error) {
 		}
 		if err == nil {
 			err = run()
-			c.txn.forgetSnapshot()
+		}
+		if err == nil {
+			err = c.renewSnapshot()
 		}
 		return c.statement.Command(), err
 	}}, nil

@@ -40,7 +40,7 @@ func (c *call) discardAll() (string, error) {
 // constantRows prepares a statement whose result is already known.
 func (c *call) constantRows(tag string, columns []types.Column, rows *vector.Batch) *prepared {
 	return &prepared{returnsRows: true, columns: columns, run: func() (string, error) {
-		if err := c.client.Columns(columns); err != nil {
+		if err := c.announce(columns); err != nil {
 			return "", err
 		}
 		return tag, c.client.Rows(rows)

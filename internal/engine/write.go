@@ -60,15 +60,19 @@ func prepareWrite[S interface{ GetRelation() *pg.RangeVar }](
 		p.columns = append(p.columns, types.Column{Name: planned.ReturningNames[i], Type: returned.Type()})
 	}
 	p.run = func() (string, error) {
+		// The client may refuse the columns, which it must do before anything is committed.
+		if p.returnsRows {
+			if err := c.announce(p.columns); err != nil {
+				return "", err
+			}
+		}
 		w, err := c.write(target, planned, (*writer).runPlan)
 		if err != nil {
 			return "", err
 		}
 		if w.returned != nil {
 			defer w.returned.Close()
-			if err = c.client.Columns(p.columns); err == nil {
-				err = w.returned.Batches(types.Of(p.columns), c.client.Rows)
-			}
+			err = w.returned.Batches(types.Of(p.columns), c.client.Rows)
 		}
 		return fmt.Sprint(tagOf(planned), " ", w.count), err
 	}
@@ -93,7 +97,7 @@ func (c *call) write(target *catalog.Object, planned *planner.Write, work func(*
 			w.returned.Close()
 		}
 	}
-	err = c.committing(func() error {
+	err = c.committing([]*catalog.Object{target}, func() error {
 		discard()
 		if w, err = c.newWriter(target, planned); err != nil {
 			return err
@@ -106,12 +110,21 @@ func (c *call) write(target *catalog.Object, planned *planner.Write, work func(*
 	return w, err
 }
 
+// maxFairConflicts is how often a statement loses to other writers before it makes them wait.
+const maxFairConflicts = 2
+
 // committing runs a statement's writes, and commits them if the statement ends its transaction.
 // One that is alone in it runs again for as long as another commits first.
-func (c *call) committing(attempt func() error) error {
-	for {
-		err := attempt()
-		if err != nil || !c.commits {
+func (c *call) committing(targets []*catalog.Object, attempt func() error) (err error) {
+	for conflicts := 0; ; conflicts++ {
+		if conflicts == maxFairConflicts {
+			c.precedence, err = c.engine.scheduler.Precede(c.ctx, targets)
+			defer c.precedence.Release()
+			if err != nil {
+				return err
+			}
+		}
+		if err = attempt(); err != nil || !c.commits {
 			return err
 		}
 		if err = c.commitWrites(); !errors.Is(err, pipeline.ErrConflict) || c.txn.statements > 1 {
@@ -149,7 +162,10 @@ func (c *call) awaitStarts(plan *planner.Plan) (err error) {
 
 // prepareTruncate prepares a DELETE of each table, since the views on it must lose the rows too.
 func (c *call) prepareTruncate(statement *pg.TruncateStmt) (*prepared, error) {
-	var deletes []func() error
+	var (
+		targets []*catalog.Object
+		deletes []func() error
+	)
 	for _, relation := range statement.Relations {
 		target, err := c.findTarget(relation.GetRangeVar(), false)
 		if err != nil {
@@ -159,7 +175,7 @@ func (c *call) prepareTruncate(statement *pg.TruncateStmt) (*prepared, error) {
 		if err != nil {
 			return nil, err
 		}
-		deletes = append(deletes, func() error {
+		targets, deletes = append(targets, target), append(deletes, func() error {
 			w, err := c.newWriter(target, planned)
 			if err != nil {
 				return err
@@ -168,7 +184,7 @@ func (c *call) prepareTruncate(statement *pg.TruncateStmt) (*prepared, error) {
 		})
 	}
 	return &prepared{run: func() (string, error) {
-		return "TRUNCATE TABLE", c.committing(func() (err error) {
+		return "TRUNCATE TABLE", c.committing(targets, func() (err error) {
 			for i := 0; i < len(deletes) && err == nil; i++ {
 				err = deletes[i]()
 			}

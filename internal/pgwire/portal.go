@@ -107,7 +107,7 @@ func (c *conn) startPortal(p *portal) {
 }
 
 // syncIsNext looks at the next message. It may wait for one, since a client that wants an answer
-// must first send Sync or Flush. An error is left for the next receive to meet again.
+// must first send Sync or Flush. If it cannot be read, the connection ends after this statement.
 func (c *conn) syncIsNext() bool {
 	c.peeked, _ = c.receive(c.server.running)
 	_, isSync := c.peeked.(*pgproto3.Sync)

@@ -57,7 +57,7 @@ func (r *result) Rows(batch *vector.Batch) error {
 			return context.Canceled
 		}
 	}
-	return r.ctx.Err()
+	return nil
 }
 
 // Notice implements engine.Client.

@@ -33,7 +33,7 @@ func (p *pass) catchUp(view *node) {
 	switch {
 	case !view.progress.Started:
 		// Its inputs are idle at the moment of its snapshot, so they are all at one epoch in it.
-		if view.combines() && !inputsCurrent || !p.free(view.ancestors()) {
+		if view.combines() && !inputsCurrent || view.anyEdge((*edge).unpopulated) || !p.free(view.ancestors()) {
 			return
 		}
 	case inputsCurrent && (lag <= view.pace || lag >= view.leastLag):

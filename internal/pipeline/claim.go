@@ -91,7 +91,7 @@ func (s *Scheduler) SetPaused(ctx context.Context, view *catalog.Object, paused 
 		} else if resumes {
 			n.activate()
 		}
-		wait = s.watchLineage(n).catchUp
+		wait = s.watchFamily(n).catchUp
 	})
 	return wait, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamdb/streamdb/checkpoint"
 	"github.com/streamdb/streamdb/internal/catalog"
+	"github.com/streamdb/streamdb/internal/parallel"
 	"github.com/streamdb/streamdb/planner/scalar"
 )
 
@@ -25,10 +26,17 @@ func (d *Definition) touched(c *catalog.Catalog) (ids, dropped []checkpoint.ID) 
 	}
 	ids = slices.Clone(dropped)
 	for _, object := range d.Put {
-		switch {
+		switch old := c.ByID(object.ID); {
 		case !object.HasData():
-		case c.ByID(object.ID) != nil:
+		case old != nil && len(old.Columns) == len(object.Columns):
 			ids = append(ids, object.ID)
+		case old != nil:
+			// A view that is catching up reads its inputs without holding them.
+			for _, reader := range append(c.Dependants([]*catalog.Object{old}), old) {
+				if reader.HasData() {
+					ids = append(ids, reader.ID)
+				}
+			}
 		case object.View != nil:
 			for _, input := range object.View.Inputs {
 				ids = append(ids, input.ID)
@@ -43,27 +51,40 @@ func (d *Definition) touched(c *catalog.Catalog) (ids, dropped []checkpoint.ID) 
 // It takes the change as first planned, to know what to claim. Once it has that, and no other change
 // can come between, it calls plan for the change to make.
 func (s *Scheduler) Define(ctx context.Context, planned *Definition, plan func() (*Definition, error)) (Wait, error) {
-	for {
+	for ctx.Err() == nil {
 		var wait Wait
 		ids, dropped := planned.touched(s.catalog)
 		c, err := s.claim(ctx, ids, dropped)
-		if err == nil {
-			planned, wait, err = s.defineHolding(ctx, c, plan)
+		if err == nil && s.takeTurn() {
+			// The claim must be given back even if planning panics.
+			err = parallel.Recovering(func() (err error) {
+				planned, wait, err = s.defineHolding(ctx, c, plan)
+				return err
+			})
 		}
 		if s.release(c); err != nil || wait != nil {
 			return wait, err
 		}
+		if err := s.await(ctx, func() (bool, error) { return !s.defining, nil }); err != nil {
+			return nil, err
+		}
 	}
+	return nil, context.Cause(ctx)
 }
 
-// defineHolding returns no Wait if the change now touches more than the claim holds.
+// takeTurn reports whether the caller may now change the catalog. It does not wait, since the
+// caller's claim holds writers up.
+func (s *Scheduler) takeTurn() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	free := !s.defining
+	s.defining = true
+	return free
+}
+
+// defineHolding ends the caller's turn. It returns no Wait if the change now touches more than the claim holds.
 func (s *Scheduler) defineHolding(ctx context.Context, c *claim, plan func() (*Definition, error)) (d *Definition, wait Wait, err error) {
-	select {
-	case s.defining <- struct{}{}:
-		defer func() { <-s.defining }()
-	case <-ctx.Done():
-		return nil, nil, context.Cause(ctx)
-	}
+	defer s.update(func() { s.defining = false })
 	if d, err = plan(); err != nil {
 		return nil, nil, err
 	}

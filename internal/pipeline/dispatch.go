@@ -11,6 +11,8 @@ type job struct {
 	// A step has an epoch, and cancel abandons it, to be tried again. A statement has neither.
 	epoch  int64
 	cancel context.CancelFunc
+	// writing says that the job is a step that commits transactions.
+	writing bool
 }
 
 func (j *job) take() {

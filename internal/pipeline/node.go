@@ -28,6 +28,8 @@ type node struct {
 	advance      advanceMark
 	// For a table without a primary key: the least row number not yet handed out.
 	nextRowID int64
+	// precedence, if set, is that of the only statement that may now write to the table.
+	precedence *Precedence
 
 	// For a view that is behind: the rows that it takes in a step, and the least lag that it has had.
 	pace, leastLag int64
@@ -67,6 +69,9 @@ func (e *edge) progress() *InputProgress { return &e.view.progress.Inputs[e.inde
 
 // unread reports whether the input's log has entries that the view has yet to read.
 func (e *edge) unread() bool { return e.progress().Read.Entry < e.parent.progress.LogEnd.Entry }
+
+// unpopulated reports whether the input is a view that has no result yet.
+func (e *edge) unpopulated() bool { return e.parent.View != nil && !e.parent.progress.Started }
 
 func (n *node) anyEdge(holds func(*edge) bool) bool { return slices.ContainsFunc(n.edges, holds) }
 

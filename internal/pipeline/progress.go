@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -80,8 +81,11 @@ func progressOf(snapshot *checkpoint.Snapshot, id checkpoint.ID) (*Progress, err
 	return checkpoint.SharedRecord[Progress](snapshot, id.Key(checkpoint.SpaceProgress))
 }
 
+// ErrAltered is the cause of an error that binding a statement again would avoid.
+var ErrAltered = errors.New("a column was added")
+
 func errAltered(object *catalog.Object) error {
-	return sqlerr.New(sqlerr.SerializationFailure, "a column was added to %s during this transaction", object).WithHint("Run it again.")
+	return sqlerr.New(sqlerr.SerializationFailure, "%w to %s during this transaction", ErrAltered, object).WithHint("Run it again.")
 }
 
 func (p *Progress) store(txn *checkpoint.Txn, object *catalog.Object) error {

@@ -51,9 +51,6 @@ type Scheduler struct {
 	workers sync.WaitGroup
 	// wake asks for a dispatch, from places that must not take the mutex.
 	wake chan struct{}
-	// defining is a lock, which a context can give up waiting for, on changes to the catalog.
-	// It is taken after any claim, so that no statement holds it while it waits for a step.
-	defining chan struct{}
 	// marks numbers the marks that ADVANCE WATERMARK takes.
 	marks atomic.Int64
 
@@ -63,6 +60,8 @@ type Scheduler struct {
 	epoch  int64
 	claims []*claim
 	writes []*write
+	// defining says that a statement is changing the catalog.
+	defining bool
 	// changed is closed and replaced whenever a job has ended.
 	changed chan struct{}
 	// late and rejected count the rows set aside since the start.
@@ -73,7 +72,7 @@ type Scheduler struct {
 func Start(db *checkpoint.DB, objects *catalog.Catalog, options Options) (*Scheduler, error) {
 	s := &Scheduler{
 		db: db, catalog: objects, options: options,
-		wake: make(chan struct{}, 1), defining: make(chan struct{}, 1), changed: make(chan struct{}),
+		wake: make(chan struct{}, 1), changed: make(chan struct{}),
 	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	snapshot := db.Snapshot()

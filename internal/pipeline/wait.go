@@ -52,6 +52,15 @@ func (s *Scheduler) watchLineage(view *node) *watch {
 	return s.watchViews(func(n *node) bool { return n == view || slices.Contains(ancestors, n) && n.stoppedBy() == nil })
 }
 
+// watchFamily is watchLineage, with the views that depend on this one and are free to run.
+func (s *Scheduler) watchFamily(view *node) *watch {
+	family := append(s.watchLineage(view).views, s.watchReaders([]*node{view}).views...)
+	for _, n := range slices.Clone(family) {
+		family = union(family, s.watchLineage(n).views)
+	}
+	return s.watchViews(func(n *node) bool { return slices.Contains(family, n) })
+}
+
 func (n *node) errStopped() *sqlerr.Error {
 	if failure := n.progress.Failure; failure != nil {
 		return failure.Of(n.QualifiedName())
@@ -61,7 +70,9 @@ func (n *node) errStopped() *sqlerr.Error {
 }
 
 // stalled reports whether a view can take no step until someone resumes it or one of its ancestors.
-func (n *node) stalled() bool { return !n.progress.active() || n.combines() && n.stoppedBy() != nil }
+func (n *node) stalled() bool {
+	return !n.progress.active() || n.combines() && n.stoppedBy() != nil || n.anyEdge(func(e *edge) bool { return e.unpopulated() && e.parent.stalled() })
+}
 
 // catchUp waits until each view has taken all that is available now, or has stalled. It returns
 // warnings about the rows that were set aside, and the failure of the first view that has failed.

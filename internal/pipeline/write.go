@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/streamdb/streamdb/checkpoint"
 	"github.com/streamdb/streamdb/internal/catalog"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/state"
@@ -35,10 +36,43 @@ func (w *Write) Check(target *catalog.Object) error {
 	return nil
 }
 
+// Unshare gives a table's write a draft that it may change, if a suspended query is reading the present one.
+func (w *Write) Unshare() error {
+	if w.Draft == nil || !w.Draft.Shared() {
+		return nil
+	}
+	return w.copyDraft(nil)
+}
+
+// Rebase moves a table's write on to a later snapshot, unless another has committed first.
+func (w *Write) Rebase(snapshot *checkpoint.Snapshot) (err error) {
+	if w.Base, err = ReadProgress(snapshot, w.Target); err != nil {
+		return err
+	}
+	switch conflicts, err := w.Draft.Conflicts(snapshot, nil); {
+	case err != nil:
+		return err
+	case conflicts:
+		return ErrConflict
+	default:
+		return w.copyDraft(snapshot)
+	}
+}
+
+func (w *Write) copyDraft(base *checkpoint.Snapshot) error {
+	copied, err := w.Draft.Copy(base)
+	if err == nil {
+		w.Draft.Close()
+		w.Draft = copied
+	}
+	return err
+}
+
 // write is a transaction that waits for its commit. It is guarded by the scheduler's mutex until done.
 type write struct {
-	ctx   context.Context
-	parts []*Write
+	ctx        context.Context
+	parts      []*Write
+	precedence *Precedence
 	// targets has the node of each of parts.
 	targets  []*node
 	queuedAt int64
@@ -60,7 +94,8 @@ func (w *write) finish(err error) {
 
 // Commit makes a transaction's writes durable, with their effect on every view that is level with
 // them, and returns warnings about rows that those views set aside. An error means that nothing was written.
-func (s *Scheduler) Commit(ctx context.Context, parts []*Write) ([]*sqlerr.Error, error) {
+// The precedence may be nil.
+func (s *Scheduler) Commit(ctx context.Context, parts []*Write, precedence *Precedence) ([]*sqlerr.Error, error) {
 	advancesSource := false
 	for _, part := range parts {
 		if source := part.Target.Connector(); source != nil {
@@ -71,7 +106,7 @@ func (s *Scheduler) Commit(ctx context.Context, parts []*Write) ([]*sqlerr.Error
 			}
 		}
 	}
-	w := &write{ctx: ctx, parts: parts, done: make(chan struct{})}
+	w := &write{ctx: ctx, parts: parts, precedence: precedence, done: make(chan struct{})}
 	var watched *watch
 	s.update(func() {
 		if s.enqueue(w); advancesSource {
@@ -147,6 +182,9 @@ func (w *write) shares() bool {
 func (p *pass) startWrites() {
 	for i := 0; i < len(p.writes); i++ {
 		first := p.writes[i]
+		if first.yields() {
+			continue
+		}
 		claimed := withHeldInputs(withFollowers(first.targets...))
 		if !p.free(claimed) {
 			continue
@@ -156,7 +194,7 @@ func (p *pass) startWrites() {
 			targets []*node
 		)
 		p.writes = slices.DeleteFunc(p.writes, func(w *write) bool {
-			if w != first && (!first.shares() || !w.shares() || len(union(slices.Clone(claimed), withHeldInputs(withFollowers(w.targets...)))) > len(claimed)) {
+			if w != first && (!first.shares() || !w.shares() || w.yields() || len(union(slices.Clone(claimed), withHeldInputs(withFollowers(w.targets...)))) > len(claimed)) {
 				return false
 			}
 			writes, targets = append(writes, w), union(targets, w.targets)

@@ -13,7 +13,7 @@ import (
 // newWriteStep plans a step that admits the writes which do not conflict, and applies them to each target.
 func (p *pass) newWriteStep(claimed, targets []*node, writes []*write) *step {
 	st := p.newStep(claimed, withFollowers(targets...))
-	st.writes = writes
+	st.writes, st.writing = writes, true
 	outputs := map[*node]*output{}
 	st.reads = append(st.reads, func() error { return st.admit(outputs) })
 	for _, w := range writes {

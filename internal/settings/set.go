@@ -96,6 +96,7 @@ func (s *Settings) reset(name string, local bool) error {
 }
 
 func (s *Settings) store(key string, v value, local bool) {
+	s.reported = nil
 	if d := definitions[key]; local || d != nil && d.transactional {
 		s.local[key] = v
 		return

@@ -32,6 +32,8 @@ type Settings struct {
 	// Each layer hides those before it. RESET goes back to initial, a commit moves pending into
 	// committed, and local ends with the transaction.
 	initial, committed, pending, local layer
+	// reported is what Reported returns, or nil if a setting may have changed.
+	reported map[string]string
 }
 
 // Lookup returns a setting as SHOW prints it.
@@ -112,7 +114,10 @@ func (s *Settings) showAll() ([]types.Column, *vector.Batch) {
 
 // EndTransaction keeps or undoes what the transaction has set. Implicit transactions count too.
 func (s *Settings) EndTransaction(committed bool) {
-	if committed {
+	if len(s.pending)+len(s.local) == 0 {
+		return
+	}
+	if s.reported = nil; committed {
 		maps.Copy(s.committed, s.pending)
 	}
 	clear(s.pending)
@@ -120,14 +125,17 @@ func (s *Settings) EndTransaction(committed bool) {
 }
 
 // Reported returns the settings that the protocol announces at start-up and after each change.
+// The caller does not change the map.
 func (s *Settings) Reported() map[string]string {
-	reported := map[string]string{}
-	for key, d := range definitions {
-		if d.reported {
-			reported[d.name] = s.get(key).text
+	if s.reported == nil {
+		s.reported = map[string]string{}
+		for key, d := range definitions {
+			if d.reported {
+				s.reported[d.name] = s.get(key).text
+			}
 		}
 	}
-	return reported
+	return s.reported
 }
 
 // Zone returns the session's time zone.

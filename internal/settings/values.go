@@ -125,7 +125,9 @@ func Schemas(path string) (schemas []string) {
 		if schema = strings.TrimSpace(schema); !strings.HasPrefix(schema, `"`) {
 			schema = strings.ToLower(schema)
 		}
-		schemas = append(schemas, strings.Trim(schema, `"`))
+		if schema = strings.Trim(schema, `"`); schema != "" {
+			schemas = append(schemas, schema)
+		}
 	}
 	return schemas
 }

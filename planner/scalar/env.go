@@ -19,6 +19,8 @@ const maxParameters = 65535
 type Env struct {
 	// Zone is the session's time zone. Nil means UTC.
 	Zone *time.Location
+	// LiteralZone, if set, replaces it for reading quoted literals.
+	LiteralZone *time.Location
 	// Now is the start of the transaction, in microseconds since 1970 UTC.
 	Now int64
 	// Statement is the start of the statement. It counts as Now if it is earlier.
@@ -43,7 +45,7 @@ type Env struct {
 
 // Functions returns the context in which to bind functions, operators and casts directly.
 func (env *Env) Functions() *functions.Context {
-	c := &functions.Context{Zone: env.Zone, Now: env.Now, Stored: env.Stored}
+	c := &functions.Context{Zone: env.Zone, LiteralZone: env.LiteralZone, Now: env.Now, Stored: env.Stored}
 	if c.Zone == nil {
 		c.Zone = time.UTC
 	}

@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"cmp"
 	"github.com/streamdb/streamdb/sql/expr"
 	"github.com/streamdb/streamdb/sql/format"
 	"github.com/streamdb/streamdb/sql/sqlerr"
@@ -164,7 +165,7 @@ func (c *Context) settle(e expr.Expr, to types.Type) (expr.Expr, error) {
 	if constant.Value.IsNull(0) {
 		value.AppendNull()
 	} else {
-		err = format.TextParser(to, c.Zone)(value, constant.Value.Bytes(0))
+		err = format.TextParser(to, cmp.Or(c.LiteralZone, c.Zone))(value, constant.Value.Bytes(0))
 	}
 	if err != nil {
 		return nil, sqlerr.From(err).At(literal.Location)

@@ -16,6 +16,8 @@ import (
 // Context is what a call may depend on besides its arguments.
 type Context struct {
 	Zone *time.Location
+	// LiteralZone, if set, replaces it for reading quoted literals.
+	LiteralZone *time.Location
 	// Now is the start of the transaction, in microseconds since 1970 UTC.
 	Now int64
 	// Stored says that the expression is kept in a stream or view, so it must depend on its row alone.
