@@ -62,7 +62,7 @@ func sampleDatabase(t *testing.T, more ...string) *database {
 		t.Fatal(err)
 	}
 	db.relations["counts"] = &Relation{
-		Name: "counts", Columns: untyped([]string{"key", "n"}), Expansion: &Expansion{statements[0].Node.(*pg.Node).GetSelectStmt(), db},
+		Name: "counts", Columns: untyped([]string{"key", "n"}), Expansion: &Expansion{Query: statements[0].Node.(*pg.Node).GetSelectStmt(), Catalog: db},
 	}
 	return db
 }

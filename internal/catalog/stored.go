@@ -77,7 +77,7 @@ func (o *Object) stored() definition {
 
 // ownedIDs returns every ID that the object keeps data under.
 func (o *Object) ownedIDs() []checkpoint.ID {
-	ids := append(o.stored().Stores, o.ID)
+	ids := append([]checkpoint.ID{o.ID}, o.stored().Stores...)
 	for _, index := range o.Indexes {
 		ids = append(ids, index.ID)
 	}

@@ -59,7 +59,7 @@ func (d *definer) findNamed(kind catalog.Kind, name parser.Name) (catalog.Named,
 	if name.Name == catalog.PublicSchema {
 		return catalog.Named{}, sqlerr.Unsupported("dropping or renaming schema %q", name.Name)
 	}
-	return catalog.Named{Object: d.Catalog.Schema(name.Name)}, d.CheckSchema(name.Name)
+	return catalog.Named{Object: d.Schema(name.Name)}, d.CheckSchema(name.Name)
 }
 
 func (d *definer) drop(kind catalog.Kind, names []parser.Name, ifExists, cascade bool) error {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/streamdb/streamdb/checkpoint"
 	"github.com/streamdb/streamdb/connectors"
@@ -15,7 +16,7 @@ func offsetsPrefix(view checkpoint.ID, input int) []byte {
 func storeOffsets(txn *checkpoint.Txn, prefix []byte, entries []connectors.Entry) error {
 	var writes checkpoint.Writes
 	for _, entry := range entries {
-		if key := append(prefix, entry.Key...); entry.Value == nil {
+		if key := slices.Concat(prefix, []byte(entry.Key)); entry.Value == nil {
 			writes.Delete(key)
 		} else {
 			writes.Set(key, entry.Value)

@@ -54,7 +54,7 @@ func (s *Scheduler) watchLineage(view *node) *watch {
 
 // watchFamily is watchLineage, with the views that depend on this one and are free to run.
 func (s *Scheduler) watchFamily(view *node) *watch {
-	family := append(s.watchLineage(view).views, s.watchReaders([]*node{view}).views...)
+	family := union([]*node{view}, s.watchReaders([]*node{view}).views)
 	for _, n := range slices.Clone(family) {
 		family = union(family, s.watchLineage(n).views)
 	}
