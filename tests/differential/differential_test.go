@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	defaultQueries = 400
+	defaultQueries = 800
 	// maxShrunk is how many failures are shrunk. Later ones only give their seeds.
 	maxShrunk = 6
 )

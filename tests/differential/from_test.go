@@ -86,7 +86,14 @@ func (g *generator) item(outer []value) source {
 		}
 		return source{sql("(VALUES ", rows, ") ", alias, " (", names(columns), ")"), qualified(alias, columns), 3}
 	}
-	return g.named(pick(g, g.relations...))
+	r := pick(g, g.relations...)
+	if r.rows > maxNestedRows {
+		// A subquery's cost multiplies with the rows around it.
+		if g.budget = min(g.budget, 1); len(outer) > 0 {
+			r = pick(g, g.tables...)
+		}
+	}
+	return g.named(r)
 }
 
 func (g *generator) from(outer []value) source {
