@@ -7,6 +7,7 @@ import (
 	"github.com/streamdb/streamdb/sql/expr"
 	"github.com/streamdb/streamdb/sql/functions"
 	"github.com/streamdb/streamdb/sql/types"
+	"github.com/streamdb/streamdb/state"
 )
 
 // sidesOf returns the mappings from a joined row to each of its sides.
@@ -191,7 +192,7 @@ func (o *optimizer) implied(known []Bound, conjuncts []expr.Expr) (implied []exp
 					continue
 				}
 				reached = append(reached, column.Index)
-				e := o.operator(bound.Op, column, expr.NewConst(bound.Value))
+				e := o.bounded(column, bound)
 				if !mayFail(e) && indexOf(implied, e) == absent && indexOf(conjuncts, e) == absent {
 					implied = append(implied, e)
 				}
@@ -199,6 +200,18 @@ func (o *optimizer) implied(known []Bound, conjuncts []expr.Expr) (implied []exp
 		}
 	}
 	return implied
+}
+
+// bounded returns the condition that a column keeps to another's bound.
+func (o *optimizer) bounded(column expr.Expr, bound Bound) expr.Expr {
+	if bound.Op != state.OneOf {
+		return o.operator(bound.Op, column, expr.NewConst(bound.Value))
+	}
+	members := make([]expr.Expr, bound.Value.Len())
+	for i := range members {
+		members[i] = expr.NewConst(bound.Value.Slice(i, i+1))
+	}
+	return o.checked(o.env.Functions().Quantified("=", false, column, bound.Value.Type, members))
 }
 
 // factsOf returns comparisons with constants that hold on all the rows of a node.

@@ -168,7 +168,8 @@ func (v *Vector) MemorySize() int {
 	return 8*(cap(v.Nulls)+cap(v.Ints)+cap(v.Floats)) + 4*cap(v.Offsets) + cap(v.Data)
 }
 
-// Identical reports whether two rows of one type are both NULL or the same bit for bit.
+// Identical reports whether two rows of one type are both NULL or the same bit for bit. All NaNs are
+// the same, since they are stored and printed as one.
 func Identical(a *Vector, i int, b *Vector, j int) bool {
 	switch {
 	case a.IsNull(i) || b.IsNull(j):
@@ -178,7 +179,8 @@ func Identical(a *Vector, i int, b *Vector, j int) bool {
 	case len(a.Ints) > 0:
 		return a.Ints[i] == b.Ints[j]
 	default:
-		return math.Float64bits(a.Floats[i]) == math.Float64bits(b.Floats[j])
+		x, y := a.Floats[i], b.Floats[j]
+		return math.Float64bits(x) == math.Float64bits(y) || math.IsNaN(x) && math.IsNaN(y)
 	}
 }
 

@@ -110,7 +110,7 @@ func (g *generator) table(number, key int, stream bool) *relation {
 }
 
 func (g *generator) subject(name string, earlier []*subject, mayShare bool) (*subject, *relation) {
-	s := &subject{name: name, form: materializedView, partitions: pick(g, 1, 1, 2, 3, 8), indexed: g.chance(30), checkLaw: g.chance(10)}
+	s := &subject{name: name, form: materializedView, partitions: pick(g, 1, 1, 2, 3, 8), indexed: g.chance(30), checkLaw: g.chance(15)}
 	g.budget, g.aliases, g.oneShot = pick(g, 1, 2, 3, 4, 6, 8), 0, g.chance(15)
 	g.nesting, g.correlation = pick(g, 2, 10, 35), pick(g, 20, 45)
 	var q query

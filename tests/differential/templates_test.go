@@ -19,7 +19,7 @@ var anyScalar = []string{
 }
 
 // plainTests are those that an optimiser acts on.
-var plainTests = []string{"($U $op $U)", "($U $op $K)", "($U $op $K)", "($int $op $int)", "($U IS NULL)", "($U IS NOT NULL)"}
+var plainTests = []string{"($U $op $U)", "($U $op $K)", "($U $op $K)", "($int $op $int)", "($U IN ($K, $K))", "($U IS NULL)", "($U IS NOT NULL)"}
 
 var scalars = map[kind][]string{
 	kindBool: {
