@@ -27,7 +27,7 @@ func newOrderedRows(input []types.Column, partition []int, order []SortKey) *ord
 	by, spelled := make([]state.OrderedColumn, len(order)), make([]string, len(order))
 	for i, key := range order {
 		by[i] = state.OrderedColumn{Column: key.Column, Direction: state.Direction{Descending: key.Descending, NullsFirst: key.NullsFirst}}
-		spelled[i] = input[key.Column].Name + spellDirection(key)
+		spelled[i] = input[key.Column].Name + sortModifiers(key)
 	}
 	o := &orderedRows{Multiset: state.NewMultiset(input, partition, by), hashed: len(partition), ordered: len(partition)}
 	schema := o.Schema(DefaultStore)
@@ -40,18 +40,6 @@ func newOrderedRows(input []types.Column, partition []int, order []SortKey) *ord
 		"partition_by": strings.Join(types.Names(o.keys[:o.hashed]), ", "), "order_by": strings.Join(spelled, ", "),
 	}
 	return o
-}
-
-func spellDirection(key SortKey) string {
-	switch {
-	case key.Descending && key.NullsFirst:
-		return " DESC"
-	case key.Descending:
-		return " DESC NULLS LAST"
-	case key.NullsFirst:
-		return " NULLS FIRST"
-	}
-	return ""
 }
 
 // appendKeys appends the sort keys of a row, for columns that are the keys from first on.

@@ -144,6 +144,9 @@ func (d *definer) alterTable(statement *pg.AlterTableStmt) error {
 
 // actionName spells an action such as AT_DropColumn as DROP COLUMN.
 func actionName(action pg.AlterTableType) string {
+	if action == pg.AlterTableType_AT_ColumnDefault {
+		return "ALTER COLUMN ... DEFAULT"
+	}
 	var name strings.Builder
 	for i, letter := range strings.TrimPrefix(action.String(), "AT_") {
 		if i > 0 && letter <= 'Z' {

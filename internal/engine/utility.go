@@ -3,6 +3,7 @@ package engine
 import (
 	pg "github.com/sqlc-dev/oliphant"
 
+	"github.com/streamdb/streamdb/sql/parser"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
@@ -25,8 +26,26 @@ func (c *call) prepareUtility(node *pg.Node) (*prepared, error) {
 			command += " ALL"
 		}
 		return &prepared{run: func() (string, error) { return command, nil }}, nil
+	case node.GetVacuumStmt() != nil && !node.GetVacuumStmt().IsVacuumcmd:
+		return &prepared{run: func() (string, error) { return "ANALYZE", c.checkRelations(node.GetVacuumStmt().Rels) }}, nil
+	case node.GetCreateTableAsStmt() != nil:
+		return nil, sqlerr.Unsupported("CREATE TABLE AS").WithHint("Use CREATE TABLE and INSERT ... SELECT.").At(int32(c.statement.Offset))
 	}
 	return nil, sqlerr.Unsupported("%s", command).At(int32(c.statement.Offset))
+}
+
+// checkRelations is all that ANALYZE has to do, since the planner's row counts are always current.
+func (c *call) checkRelations(relations []*pg.Node) error {
+	for _, node := range relations {
+		name, err := parser.NameOf(node.GetVacuumRelation().Relation)
+		if err == nil {
+			_, err = c.resolver().Find(name.Schema, name.Name)
+		}
+		if err != nil {
+			return at(name, err)
+		}
+	}
+	return nil
 }
 
 func (c *call) discardAll() (string, error) {

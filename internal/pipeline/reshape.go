@@ -10,6 +10,7 @@ import (
 	"github.com/streamdb/streamdb/internal/catalog"
 	"github.com/streamdb/streamdb/internal/feed"
 	"github.com/streamdb/streamdb/planner/scalar"
+	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/vector"
 	"github.com/streamdb/streamdb/state"
 )
@@ -83,7 +84,7 @@ func widen(table *catalog.Object, stored *vector.Batch, width int, env *scalar.E
 	}
 	rows, failures := feed.Complete(table, stored.WithColumns(columns))
 	if failed := failures.Rows(); len(failed) > 0 {
-		return nil, failed[0].Err
+		return nil, sqlerr.From(failed[0].Err).WithDetail("That is for a row that the table already has.")
 	}
 	return rows.WithColumns(append(rows.Columns, stored.Columns[width:]...)), nil
 }

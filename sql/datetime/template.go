@@ -118,7 +118,7 @@ func compile(format, purpose string, allowed func(patternKind) bool) (*Template,
 		switch {
 		case s.kind == patternRefused || s.kind != patternLiteral && !allowed(s.kind):
 			return nil, sqlerr.Unsupported("the pattern %s in %s", Quote(s.text), purpose).
-				WithHint("Put literal text in double quotes.")
+				WithHint("Leave it out, or put it in double quotes if it is meant as literal text.")
 		case s.kind != patternLiteral:
 			t.steps = append(t.steps, s)
 		case format == "":

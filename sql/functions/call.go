@@ -46,7 +46,11 @@ func chooseFunction(name string, args []expr.Expr, names []string) (chosen candi
 		err = sqlerr.New(sqlerr.AmbiguousFunction, "function %s is not unique", signature(name, given, names)).
 			WithHint("Could not choose a best candidate function. You might need to add explicit type casts.")
 	case overloads[name] == nil && slices.Contains(lackedFunctions, name):
-		err = sqlerr.Unsupported("function %s", name)
+		refusal := sqlerr.Unsupported("function %s", name)
+		if twin := strings.Replace(name, "json", "jsonb", 1); overloads[twin] != nil {
+			refusal = refusal.WithHint("Use %s.", twin)
+		}
+		err = refusal
 	}
 	return chosen, false, err
 }

@@ -119,16 +119,16 @@ func (c *cursor) drop(drop *Drop) (*Drop, error) {
 	return drop, c.expectEnd()
 }
 
-// actionIs reports whether the run is "[IF EXISTS] name" and then the word.
-func (c *cursor) actionIs(word string) bool {
+// actionIs reports whether the run is "[IF EXISTS] name" and then the words.
+func (c *cursor) actionIs(words ...string) bool {
 	ahead := *c
 	ahead.accept("IF", "EXISTS")
 	_, err := ahead.name()
-	return err == nil && ahead.hasAt(0, word)
+	return err == nil && ahead.hasAt(0, words...)
 }
 
 func (c *cursor) alterStream() (any, error) {
-	if c.actionIs("RENAME") || c.actionIs("ADD") {
+	if c.actionIs("RENAME") || c.actionIs("SET", "SCHEMA") || c.actionIs("ADD") {
 		return c.alterStreamColumns()
 	}
 	if err := c.refuse("ALTER STREAM", "IF EXISTS"); err != nil {
@@ -172,7 +172,7 @@ func (c *cursor) alterStreamColumns() (*pg.Node, error) {
 }
 
 func (c *cursor) alterView() (any, error) {
-	if c.actionIs("RENAME") {
+	if c.actionIs("RENAME") || c.actionIs("SET", "SCHEMA") {
 		return c.postgres("ALTER MATERIALIZED VIEW ", "")
 	}
 	if err := c.refuse("ALTER MATERIALIZED VIEW", "IF EXISTS", "ALL IN TABLESPACE"); err != nil {
