@@ -2,6 +2,7 @@ package operators
 
 import (
 	"bytes"
+	"context"
 	"math"
 	"slices"
 	"strings"
@@ -84,6 +85,7 @@ func (r storedRow) appendTo(batch *vector.Batch) {
 // The zero value is at its end.
 type rowCursor struct {
 	storedRow
+	ctx     context.Context
 	shape   *orderedRows
 	scanner *state.Scanner
 	chunk   *state.Rows
@@ -94,14 +96,17 @@ type rowCursor struct {
 }
 
 // open starts a scan, whose first chunk has the given size.
-func (c *rowCursor) open(shape *orderedRows, store *state.Partition, seek state.Seek, size int) error {
+func (c *rowCursor) open(ctx context.Context, shape *orderedRows, store *state.Partition, seek state.Seek, size int) error {
 	// A limit tells the store that the scan may well stop early.
 	seek.Len, seek.Limit = 1, math.MaxInt
-	c.shape, c.scanner, c.size, c.read = shape, store.Scan(seek), size, 0
+	c.ctx, c.shape, c.scanner, c.size, c.read = ctx, shape, store.Scan(seek), size, 0
 	return c.fill()
 }
 
 func (c *rowCursor) fill() (err error) {
+	if err := c.ctx.Err(); err != nil {
+		return err
+	}
 	c.chunk, _, err = c.scanner.Next(c.size)
 	if c.size = min(2*c.size, vector.BatchRows); c.chunk != nil {
 		c.storedRow = storedRow{c.chunk.Keys, 0}

@@ -183,7 +183,7 @@ func (w *overWalk) start(change *rowChange, kept int64) error {
 		return nil
 	}
 	seek := state.Seek{Keys: change.first(len(change.keys)), Exclusive: true, Backward: true}
-	if err := w.cursor.open(w.shape, w.rows, seek, firstChunk); err != nil {
+	if err := w.cursor.open(w.graph.step.Context, w.shape, w.rows, seek, firstChunk); err != nil {
 		return err
 	}
 	earlier, wanted, whole, err := w.readBack(change.storedRow, kept)
@@ -204,7 +204,7 @@ func (w *overWalk) start(change *rowChange, kept int64) error {
 		w.at = earlier[0].Place
 	}
 	seek.Backward = false
-	return w.cursor.open(w.shape, w.rows, seek, firstChunk)
+	return w.cursor.open(w.graph.step.Context, w.shape, w.rows, seek, firstChunk)
 }
 
 // rowCopy is one copy of a stored row.

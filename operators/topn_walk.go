@@ -68,7 +68,8 @@ func (w *topWalk) begin(first *rowChange) error {
 	if w.unlimited() {
 		likely = w.Offset
 	}
-	return w.cursor.open(w.shape, w.rows.store, state.Seek{Keys: first.first(w.shape.hashed)}, int(min(likely, vector.BatchRows/16))+1)
+	seek := state.Seek{Keys: first.first(w.shape.hashed)}
+	return w.cursor.open(w.graph.step.Context, w.shape, w.rows.store, seek, int(min(likely, vector.BatchRows/16))+1)
 }
 
 // change visits the stored rows before a change, and then the change. Nil stands for the end.

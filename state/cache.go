@@ -45,9 +45,14 @@ func newCache(l *layout) *cache {
 	return c
 }
 
-func (c *cache) memorySize() int {
-	size := c.table.MemorySize() + (&vector.Batch{Columns: c.versions}).MemorySize() +
+// rowsSize is memorySize without what scans have added.
+func (c *cache) rowsSize() int {
+	return c.table.MemorySize() + (&vector.Batch{Columns: c.versions}).MemorySize() +
 		cap(c.slots)*int(unsafe.Sizeof(slot{})) + 4*cap(c.dirty)
+}
+
+func (c *cache) memorySize() int {
+	size := c.rowsSize()
 	if c.order != nil {
 		size += c.order.memorySize()
 	}
@@ -102,6 +107,11 @@ func (c *cache) rows(slots []int32, versions ...[]int32) []*Rows {
 // wasteful reports whether most of the cache is keys without a row, or old versions.
 func (c *cache) wasteful() bool {
 	return int64(max(len(c.slots), int(c.versionCount))) > 2*c.storedCount+vector.BatchRows
+}
+
+// mostlyDirty reports whether the dirty slots, which have up to two versions each, are half of the cache.
+func (c *cache) mostlyDirty() bool {
+	return len(c.slots) <= 2*len(c.dirty) && int(c.versionCount) <= 4*len(c.dirty)
 }
 
 // compacted returns a cache of only the dirty slots and, if asked, the others that have a row.

@@ -127,18 +127,21 @@ func (p *Partition) overBudget() bool {
 	return p.account.Set(p.cache.memorySize() + p.sorted.memorySize())
 }
 
+// makeRoom drops the clean rows if that halves the cache, and otherwise spills, so that the work
+// is paid for by the rows that go. Dropping the order gains nothing: the next scan builds it again.
 func (p *Partition) makeRoom() error {
 	if !p.overBudget() {
 		return nil
 	}
-	full := p.cache.memorySize()
-	p.cache, p.sorted = p.cache.compacted(false), entries{}
-	var err error
-	if p.cache.memorySize() > full/2 {
-		err = p.spill()
+	defer p.overBudget()
+	if p.cache.mostlyDirty() {
+		return p.spill()
 	}
-	p.overBudget()
-	return err
+	full := p.cache.rowsSize()
+	if p.cache, p.sorted = p.cache.compacted(false), (entries{}); p.cache.rowsSize() > full/2 {
+		return p.spill()
+	}
+	return nil
 }
 
 // spill moves the dirty rows to where the transaction can read them back, and empties the cache.
