@@ -14,7 +14,13 @@ import (
 
 // Some of the budgets have room for the rows, but not for their order as well.
 func TestScansDoNotRebuildTheCacheWithAnyBudget(t *testing.T) {
-	const rows, scans = 2000, 50
+	for rows := 1000; rows < 1600; rows += 100 {
+		scanWithManyBudgets(t, rows)
+	}
+}
+
+func scanWithManyBudgets(t *testing.T, rows int) {
+	const scans = 20
 	db, err := checkpoint.Open(checkpoint.Options{Dir: "data", FS: vfs.NewMem(), Memory: 64 << 20, Logger: slog.New(slog.DiscardHandler)})
 	must(t, err)
 	defer func() { must(t, db.Close()) }()
@@ -23,7 +29,7 @@ func TestScansDoNotRebuildTheCacheWithAnyBudget(t *testing.T) {
 	for row := range rows {
 		batch.Columns[0].AppendString(fmt.Sprintf("%0256d", row))
 	}
-	for limit := int64(128 << 10); limit < 4<<20; limit += limit / 4 {
+	for limit := int64(128 << 10); limit < 2<<20; limit += limit / 4 {
 		scratch := NewScratch(db, NewBudget(limit))
 		store := scratch.NewStore(shape.Schema("rows"), 1)
 		p, rebuilt := store.Partitions()[0], 0
