@@ -37,10 +37,23 @@ func (n *Expand) watermarks(inputs []Watermarks) Watermarks {
 }
 
 func (e *expand) push(round []*vector.Batch) error {
-	return e.graph.produce(len(round), true, func(i int, emit emitter) error {
-		x := &expansion{expand: e, input: round[i], emit: emit, limit: rowsThatFit(widestRow(round[i].Columns))}
-		return x.run()
-	}, e.out)
+	return e.graph.produce(len(round), true, func(i int, emit emitter) error { return e.expandBatch(round[i], emit) }, e.out)
+}
+
+func (e *expand) expandBatch(batch *vector.Batch, emit emitter) error {
+	var failures vector.Failures
+	args := make([][]*vector.Vector, len(e.Calls))
+	for i, call := range e.Calls {
+		var width int
+		if args[i], width = evalAll(call.Args(), batch, &failures); width == 0 {
+			continue
+		}
+		return inNarrowSlices(batch, width, func(pieces []*vector.Batch) error {
+			return forEach(len(pieces), true, func(i int) error { return e.expandBatch(pieces[i], emit) })
+		})
+	}
+	x := &expansion{expand: e, input: batch, emit: emit, limit: rowsThatFit(widestRow(batch.Columns))}
+	return x.run(args, failures.Rows())
 }
 
 // expansion is the expansion of one batch.
@@ -54,19 +67,10 @@ type expansion struct {
 	results []*vector.Vector
 }
 
-func (x *expansion) run() error {
-	var failures vector.Failures
-	args := make([][]*vector.Vector, len(x.Calls))
-	for i, call := range x.Calls {
-		for _, arg := range call.Args() {
-			values, failed := arg.Eval(x.input)
-			args[i] = append(args[i], values)
-			failures.Add(failed)
-		}
-	}
+func (x *expansion) run(args [][]*vector.Vector, badArgs []vector.RowError) error {
 	x.results = vector.NewBatch(x.added, 0).Columns
 	var failed []vector.RowError
-	cursors, badArgs := make([]expr.SetCursor, len(x.Calls)), failures.Rows()
+	cursors := make([]expr.SetCursor, len(x.Calls))
 	for row := range x.input.Len {
 		var err error
 		if len(badArgs) > 0 && badArgs[0].Row == row {

@@ -1,6 +1,9 @@
 package operators
 
-import "github.com/streamdb/streamdb/sql/vector"
+import (
+	"github.com/streamdb/streamdb/sql/expr"
+	"github.com/streamdb/streamdb/sql/vector"
+)
 
 // filter computes WHERE. It stores nothing.
 type filter struct{ *Filter }
@@ -9,12 +12,15 @@ func (n *Filter) newTransform() transform { return filter{n} }
 
 func (*Filter) watermarks(inputs []Watermarks) Watermarks { return inputs[0] }
 
-func (f filter) apply(batch *vector.Batch, _ *Step, dropped *[]drop) *vector.Batch {
-	holds, failures := f.Predicate.Eval(batch)
+func (f filter) apply(batch *vector.Batch, _ *Step, dropped *[]drop) (*vector.Batch, int) {
+	holds, failures, width := expr.TryEval(f.Predicate, batch)
+	if width > 0 {
+		return nil, width
+	}
 	if len(failures) > 0 {
 		*dropped = append(*dropped, failedRows(batch, failures))
 	}
-	return subset(batch, trueRows(holds, batch.Len))
+	return subset(batch, trueRows(holds, batch.Len)), 0
 }
 
 // trueRows returns those of n rows in which a boolean is true.

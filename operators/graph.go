@@ -207,36 +207,6 @@ func (g *Graph) fanOut(v *vertex) Sink {
 	}
 }
 
-// stage runs each batch of a round through all the transforms on one core.
-func (g *Graph) stage(transforms []transform, next Sink) Sink {
-	return func(round []*vector.Batch) error {
-		step := g.step
-		if err := step.Context.Err(); err != nil {
-			return err
-		}
-		passed := slices.Clone(round)
-		if len(transforms) > 0 {
-			dropped := make([][]drop, len(passed))
-			err := forEach(len(passed), fewRows(passed), func(i int) error {
-				for t := 0; t < len(transforms) && passed[i].Len > 0; t++ {
-					passed[i] = transforms[t].apply(passed[i], step, &dropped[i])
-				}
-				return nil
-			})
-			if err == nil {
-				err = step.record(slices.Concat(dropped...))
-			}
-			if err != nil {
-				return err
-			}
-		}
-		if filled := slices.DeleteFunc(passed, func(b *vector.Batch) bool { return b.Len == 0 }); len(filled) > 0 {
-			return next(filled)
-		}
-		return nil
-	}
-}
-
 // Begin starts a step.
 func (g *Graph) Begin(step *Step) {
 	g.step, step.before, step.ledger = step, g.watermarks(step.Before), &g.ledger

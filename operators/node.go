@@ -40,8 +40,9 @@ type timedNode interface {
 
 // transform is an operator without state. It is safe for concurrent use.
 type transform interface {
-	// apply returns the output for a batch, and notes the rows that it sets aside.
-	apply(batch *vector.Batch, step *Step, dropped *[]drop) *vector.Batch
+	// apply returns the output for a batch, and notes the rows that it sets aside. If the batch
+	// is too wide it does neither, and returns a width as expr.TryEval does.
+	apply(batch *vector.Batch, step *Step, dropped *[]drop) (out *vector.Batch, width int)
 }
 
 // operator works on whole rounds, and hands its output to a Sink. Its own sinks are called one at a

@@ -20,16 +20,33 @@ func (n *Project) watermarks(inputs []Watermarks) Watermarks {
 	return out
 }
 
-func (p project) apply(batch *vector.Batch, _ *Step, dropped *[]drop) *vector.Batch {
-	columns := make([]*vector.Vector, len(p.Exprs))
+func (p project) apply(batch *vector.Batch, _ *Step, dropped *[]drop) (*vector.Batch, int) {
 	var failures vector.Failures
-	for i, e := range p.Exprs {
-		var failed []vector.RowError
-		columns[i], failed = e.Eval(batch)
-		failures.Add(failed)
+	columns, width := evalAll(p.Exprs, batch, &failures)
+	if width > 0 {
+		return nil, width
 	}
 	if failed := failures.Rows(); len(failed) > 0 {
 		*dropped = append(*dropped, failedRows(batch, failed))
 	}
-	return failures.Remove(batch.WithColumns(columns))
+	return failures.Remove(batch.WithColumns(columns)), 0
+}
+
+// evalAll is expr.TryEval for several expressions, whose computed values may also be too wide together.
+func evalAll(exprs []expr.Expr, batch *vector.Batch, failures *vector.Failures) (columns []*vector.Vector, width int) {
+	columns, size := make([]*vector.Vector, len(exprs)), 0
+	for i, e := range exprs {
+		var failed []vector.RowError
+		if columns[i], failed, width = expr.TryEval(e, batch); width > 0 {
+			return nil, width
+		}
+		failures.Add(failed)
+		if _, shared := e.(*expr.Column); shared || batch.Len == 1 || columns[i].Offsets == nil {
+			continue
+		}
+		if size += int(columns[i].Offsets[batch.Len] - columns[i].Offsets[0]); size > expr.WideBytes {
+			return nil, size/batch.Len + 1
+		}
+	}
+	return columns, 0
 }

@@ -44,7 +44,7 @@ func windowWatermarks(spec windows.Spec, watermark int64) Watermarks {
 	}
 }
 
-func (w window) apply(batch *vector.Batch, step *Step, dropped *[]drop) *vector.Batch {
+func (w window) apply(batch *vector.Batch, step *Step, dropped *[]drop) (*vector.Batch, int) {
 	var (
 		spec, times    = w.Spec, batch.Columns[w.Time]
 		watermark      = w.watermark(step.before[w.Input])
@@ -85,7 +85,7 @@ func (w window) apply(batch *vector.Batch, step *Step, dropped *[]drop) *vector.
 		ends[i], lastInstants[i] = start+spec.Size, start+spec.Size-1
 	}
 	t := times.Type.Base()
-	return batch.WithColumns(append(slices.Clip(batch.Columns), vector.OfInts(t, starts...), vector.OfInts(t, ends...), vector.OfInts(t, lastInstants...)))
+	return batch.WithColumns(append(slices.Clip(batch.Columns), vector.OfInts(t, starts...), vector.OfInts(t, ends...), vector.OfInts(t, lastInstants...))), 0
 }
 
 func (w window) whyTimeless(times *vector.Vector, row int) error {

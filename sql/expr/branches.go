@@ -18,7 +18,7 @@ func (b *branches) eval(e Expr, rows []int32) (values *vector.Vector, mask int) 
 	if value := ValueOf(e); value != nil {
 		return value, 0
 	}
-	values, failures := e.Eval(b.narrow(e, rows))
+	values, failures := evalPart(e, b.narrow(e, rows))
 	for _, failure := range failures {
 		failure.Row = int(rows[failure.Row])
 		b.failed.Set(failure.Row)
@@ -59,14 +59,10 @@ type choice struct {
 // assemble builds the vector that choices describe, and lists the rows that failed on the way.
 func (b *branches) assemble(t types.Type, sources []*vector.Vector, choices []choice) (*vector.Vector, []vector.RowError) {
 	out := vector.New(t, len(choices))
-	for row, c := range choices {
-		switch {
-		case c.source == 0:
+	for _, c := range choices {
+		if CheckWidth(out); c.source == 0 {
 			out.AppendNull()
-		case len(out.Data) > MaxResultBytes:
-			out.AppendNull()
-			b.failures = append(b.failures, vector.RowError{Row: row, Err: ErrResultTooLarge})
-		default:
+		} else {
 			out.AppendFrom(sources[c.source-1], int(c.row))
 		}
 	}

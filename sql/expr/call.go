@@ -86,12 +86,16 @@ func (c *Call) Type() types.Type { return c.Result }
 
 // Eval implements Expr.
 func (c *Call) Eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
+	return evalWhole(c, batch)
+}
+
+func (c *Call) eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
 	f := &Frame{Len: batch.Len, Args: make([]*vector.Vector, len(c.Arguments)), Out: &vector.Vector{Type: c.Result}}
 	var inherited []vector.RowError
 	for i, arg := range c.Arguments {
 		if f.Args[i] = ValueOf(arg); f.Args[i] == nil {
 			var failures []vector.RowError
-			f.Args[i], failures = arg.Eval(batch)
+			f.Args[i], failures = evalPart(arg, batch)
 			inherited = append(inherited, failures...)
 		}
 	}

@@ -34,6 +34,10 @@ func (c *caseWhen) Args() []Expr              { return c.args }
 func (c *caseWhen) WithArgs(args []Expr) Expr { return &caseWhen{args} }
 
 func (c *caseWhen) Eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
+	return evalWhole(c, batch)
+}
+
+func (c *caseWhen) eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
 	b, choices := branches{batch: batch}, make([]choice, batch.Len)
 	var sources []*vector.Vector
 	take := func(result Expr, rows []int32) {
@@ -87,6 +91,10 @@ func (c *coalesce) Args() []Expr              { return c.args }
 func (c *coalesce) WithArgs(args []Expr) Expr { return &coalesce{args} }
 
 func (c *coalesce) Eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
+	return evalWhole(c, batch)
+}
+
+func (c *coalesce) eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
 	b, choices := branches{batch: batch}, make([]choice, batch.Len)
 	var sources []*vector.Vector
 	pending := vector.Sequence(0, batch.Len)

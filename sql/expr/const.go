@@ -83,6 +83,13 @@ func (c *Const) Eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
 	return repeated.Slice(0, batch.Len), nil
 }
 
+func (c *Const) eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
+	if batch.Len > 1 && c.Value.Offsets != nil && len(c.Value.Bytes(0))*batch.Len > WideBytes {
+		panic(tooWide(len(c.Value.Bytes(0)) + 1))
+	}
+	return c.Eval(batch)
+}
+
 // Args implements Expr.
 func (c *Const) Args() []Expr { return nil }
 

@@ -7,12 +7,12 @@ import (
 	"github.com/streamdb/streamdb/sql/vector"
 )
 
-// MaxResultBytes bounds the text that one expression makes from one batch. A long value repeated for
-// each row could otherwise exhaust memory.
-const MaxResultBytes = 1 << 30
+// MaxResultBytes bounds the result of Eval, which is held whole. A caller that can work on fewer
+// rows at a time uses TryEval, and never meets it.
+const MaxResultBytes = 256 << 20
 
 // ErrResultTooLarge is the failure of a row that MaxResultBytes leaves no room for.
-var ErrResultTooLarge = sqlerr.New(sqlerr.ProgramLimitExceeded, "the results of one expression for one batch of rows exceed 1 GB")
+var ErrResultTooLarge = sqlerr.New(sqlerr.OutOfMemory, "out of memory: the results of one expression for one batch of rows exceed 256 MB")
 
 // Expr is a bound expression. It is immutable and safe for concurrent use.
 type Expr interface {

@@ -32,8 +32,12 @@ func (l *let) Args() []Expr              { return []Expr{l.value, l.body} }
 func (l *let) WithArgs(args []Expr) Expr { return &let{args[0], args[1]} }
 
 func (l *let) Eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
-	value, inherited := l.value.Eval(batch)
-	out, failures := l.body.Eval(batch.WithColumns(append(slices.Clip(batch.Columns), value)))
+	return evalWhole(l, batch)
+}
+
+func (l *let) eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
+	value, inherited := evalPart(l.value, batch)
+	out, failures := evalPart(l.body, batch.WithColumns(append(slices.Clip(batch.Columns), value)))
 	if len(inherited) == 0 {
 		return out, failures
 	}

@@ -72,6 +72,10 @@ func (l *logic) Args() []Expr              { return l.args }
 func (l *logic) WithArgs(args []Expr) Expr { return &logic{l.decisive, args} }
 
 func (l *logic) Eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
+	return evalWhole(l, batch)
+}
+
+func (l *logic) eval(batch *vector.Batch) (*vector.Vector, []vector.RowError) {
 	b, decisive := branches{batch: batch}, Bit(l.decisive)
 	out := vector.OfInts(types.Bool, make([]int64, batch.Len)...)
 	pending := vector.Sequence(0, batch.Len)

@@ -97,9 +97,7 @@ func Subscript(a, index expr.Expr) expr.Expr {
 		arrays, indexes, out := operandOf[[]byte](f, 0), operandOf[int64](f, 1), vector.New(f.Out.Type, f.Len)
 		for row := range f.Len {
 			var element array.Element
-			if len(out.Data) > expr.MaxResultBytes {
-				f.Fail(row, expr.ErrResultTooLarge)
-			}
+			expr.CheckWidth(out)
 			if !f.Out.IsNull(row) && indexes.at(row) > 0 {
 				if rest := array.Skip(arrays.at(row), indexes.at(row)-1); len(rest) > 0 {
 					element, _ = array.Cut(rest)

@@ -92,9 +92,7 @@ func fillBytes(f *expr.Frame, compute func(dst []byte, row int) ([]byte, error))
 	out := f.Out
 	out.Offsets = make([]uint32, 1, f.Len+1)
 	for row := range f.Len {
-		if len(out.Data) > expr.MaxResultBytes {
-			f.Fail(row, expr.ErrResultTooLarge)
-		} else if !out.IsNull(row) {
+		if expr.CheckWidth(out); !out.IsNull(row) {
 			if data, err := compute(out.Data, row); err != nil {
 				reject(f, row, err)
 			} else {

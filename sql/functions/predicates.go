@@ -123,12 +123,8 @@ func Extreme(greatest bool, args []expr.Expr) expr.Expr {
 					best, bestRow = arg, i
 				}
 			}
-			if len(out.Data) > expr.MaxResultBytes {
-				f.Fail(row, expr.ErrResultTooLarge)
-				out.AppendNull()
-			} else {
-				out.AppendFrom(best, bestRow)
-			}
+			expr.CheckWidth(out)
+			out.AppendFrom(best, bestRow)
 		}
 		*f.Out = *out
 	}

@@ -2,6 +2,7 @@ package functions
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -14,7 +15,7 @@ import (
 
 // The functions here can return more text than they are given, so each checks its result's size.
 
-// maxTextBytes bounds one result. It is below PostgreSQL's 1 GB, since a batch holds many.
+// maxTextBytes bounds one result. It is below PostgreSQL's 1 GB, since several are held at once.
 const maxTextBytes = 64 << 20
 
 var errTextTooLong = sqlerr.New(sqlerr.ProgramLimitExceeded, "requested length too large").
@@ -110,8 +111,13 @@ func appendRepeated(dst, s []byte, times int64) ([]byte, error) {
 	if times*int64(len(s)) > maxTextBytes {
 		return nil, errTextTooLong
 	}
-	for ; times > 0 && len(s) > 0; times-- {
-		dst = append(dst, s...)
+	if times <= 0 {
+		return dst, nil
+	}
+	start, size := len(dst), int(times)*len(s)
+	dst = append(slices.Grow(dst, size), s...)
+	for done := len(s); done < size; done = len(dst) - start {
+		dst = append(dst, dst[start:start+min(done, size-done)]...)
 	}
 	return dst, nil
 }
