@@ -52,13 +52,8 @@ func newHashJoin(j *joiner, depth int) *hashJoin {
 }
 
 func (j *hashJoin) pull(run func(input int) error) error {
-	if kept := j.graph.query.tables[j.Join]; kept != nil {
-		j.block.table = kept.table
-	} else if err := run(rightSide); err != nil {
+	if err := j.pullRight(run); err != nil || !j.endBuild() {
 		return err
-	}
-	if !j.endBuild() {
-		return nil
 	}
 	if j.early != nil {
 		if err := replay(j.early, j.probe); err != nil {
@@ -66,7 +61,26 @@ func (j *hashJoin) pull(run func(input int) error) error {
 		}
 		j.early.Close()
 	}
+	if table := j.block.table; table != nil && table.keys.Len() <= maxPassedKeys && j.takesKeys(leftSide) && !j.input(leftSide).ran {
+		j.passKeys(leftSide, table.keys)
+	}
 	return run(leftSide)
+}
+
+func (j *hashJoin) pullRight(run func(input int) error) error {
+	if kept := j.graph.query.tables[j.Join]; kept != nil {
+		j.block.table = kept.table
+		return nil
+	}
+	if j.readsLeftFirst() {
+		if err := run(leftSide); err != nil {
+			return err
+		}
+		if needed, err := j.passLeftKeys(); !needed {
+			return err
+		}
+	}
+	return run(rightSide)
 }
 
 func (j *hashJoin) build(round []*vector.Batch) error {

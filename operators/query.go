@@ -12,27 +12,51 @@ import (
 type query struct {
 	step    Step
 	scratch *state.Scratch
-	read    func(input int, sink Sink) error
+	source  Source
+	// keys has what joins have given to the Scans of the graphs that are running.
+	keys map[*vertex][]KeyList
 	// work has the rows of each WorkTable whose Recursive is running.
 	work map[*WorkTable]*state.Tape
 	// tables has, while one is, the hash tables that are the same in every run.
 	tables map[*Join]*joinBlock
 }
 
-// RunQuery runs a one-shot plan, and gives its rows to output, which may return ErrEnough.
-//
-// It calls read for a Scan when it wants its rows: perhaps never, and under a Recursive many times,
-// but never while another call is under way. If the sink returns an error, ErrEnough included, read
-// stops and returns it. A row on which an expression fails is the query's error.
-func RunQuery(ctx context.Context, root Node, scratch *state.Scratch, read func(input int, sink Sink) error, output Sink, dropped *Dropped) error {
-	q := &query{step: Step{Context: ctx, First: true, StopOnError: true, Dropped: dropped}, scratch: scratch, read: read}
+// Source is where the Scans of a one-shot query get their rows.
+type Source struct {
+	// Read is called for a Scan when its rows are wanted: perhaps never, and under a Recursive many
+	// times, but never while another call is under way. If the sink returns an error, ErrEnough
+	// included, Read stops and returns it.
+	Read func(input int, keys []KeyList, sink Sink) error
+	// Seeks reports whether a Scan would read less if it had keys for some of its columns.
+	Seeks func(input int, columns []int) bool
+	// SmallLeft has the joins that are expected to have fewer left rows than right ones.
+	SmallLeft map[*Join]bool
+}
+
+// Run runs a one-shot plan, and gives its rows to output, which may return ErrEnough.
+// A row on which an expression fails is the query's error.
+func (s Source) Run(ctx context.Context, root Node, scratch *state.Scratch, output Sink, dropped *Dropped) error {
+	q := &query{step: Step{Context: ctx, First: true, StopOnError: true, Dropped: dropped}, scratch: scratch, source: s, keys: map[*vertex][]KeyList{}}
 	return q.run(root, output)
+}
+
+// RunQuery is Source.Run for inputs that can only be read whole.
+func RunQuery(ctx context.Context, root Node, scratch *state.Scratch, read func(input int, sink Sink) error, output Sink, dropped *Dropped) error {
+	return Source{
+		Read:  func(input int, _ []KeyList, sink Sink) error { return read(input, sink) },
+		Seeks: func(int, []int) bool { return false },
+	}.Run(ctx, root, scratch, output, dropped)
 }
 
 func (q *query) run(root Node, output Sink) error {
 	g := &Graph{resources: Resources{Budget: q.scratch.Budget()}, query: q, step: &q.step}
 	defer g.Close()
 	g.build(root, output)
+	defer func() {
+		for _, v := range g.vertices {
+			delete(q.keys, v)
+		}
+	}()
 	return g.pull(g.root())
 }
 
@@ -62,7 +86,7 @@ func (g *Graph) pull(v *vertex) error {
 func (g *Graph) pullInputs(v *vertex) error {
 	switch node := v.node.(type) {
 	case *Scan:
-		return g.query.read(node.Input, v.out)
+		return g.query.source.Read(node.Input, g.query.keys[v], v.out)
 	case *WorkTable:
 		return replay(g.query.work[node], v.out)
 	}

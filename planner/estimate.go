@@ -62,22 +62,28 @@ func (o *optimizer) estimate(node operators.Node) size {
 		if keepsRight(n.Kind) && (n.Kind == operators.RightJoin || inputs[1].rows > inputs[0].rows) {
 			return inputs[1]
 		}
+		if n.Kind == operators.SemiJoin && len(n.Keys) > 0 {
+			inputs[0].rows = min(inputs[0].rows, inputs[1].rows*groupSize)
+		}
 	}
 	return inputs[0]
 }
 
 func (o *optimizer) selectivity(n *operators.Filter) float64 {
-	fraction, key := 1.0, slices.Clone(o.analysis.derive(n.Input).key)
+	fraction, keys, key := 1.0, 1.0, slices.Clone(o.analysis.derive(n.Input).key)
 	for _, conjunct := range expr.Conjuncts(n.Predicate) {
 		if column, op, _, _ := expr.AsComparison(conjunct); op == "=" {
 			fraction *= equalitySelectivity
+			key = slices.DeleteFunc(key, func(part int) bool { return part == column })
+		} else if column, values, ok := expr.AsMembership(conjunct); ok && slices.Contains(key, column) {
+			fraction, keys = fraction*conditionSelectivity, keys*float64(values.Len())
 			key = slices.DeleteFunc(key, func(part int) bool { return part == column })
 		} else {
 			fraction *= conditionSelectivity
 		}
 	}
 	if key != nil && len(key) == 0 {
-		return 0
+		return min(keys/o.sizeOf(n.Input).rows, 1)
 	}
 	return fraction
 }

@@ -42,7 +42,10 @@ func Explain(plan *Plan) []string {
 		}
 	}
 	add(plan.Root, "")
-	return append(lines, describeResult(plan))
+	if facts := resultFacts(plan); len(facts) > 0 {
+		lines = append(lines, "Result: "+list(facts))
+	}
+	return lines
 }
 
 // describeState calls state unbounded if nothing but the deletion of input rows limits it.
@@ -186,10 +189,14 @@ func describeSort(n *operators.Sort) string {
 	return fmt.Sprint(title, ", keep ", n.Keep)
 }
 
-func describeResult(plan *Plan) string {
-	names, facts := displayNames(plan.Root), []string{"updated in place"}
-	if plan.AppendOnly {
-		facts[0] = "append-only"
+func resultFacts(plan *Plan) (facts []string) {
+	names := displayNames(plan.Root)
+	switch {
+	case !plan.stored:
+	case plan.AppendOnly:
+		facts = append(facts, "append-only")
+	default:
+		facts = append(facts, "updated in place")
 	}
 	switch {
 	case len(plan.Key) > 0:
@@ -210,7 +217,7 @@ func describeResult(plan *Plan) string {
 	if len(plan.Order) > 0 {
 		facts = append(facts, "read in order ("+describeOrder(plan.Order, names)+")")
 	}
-	return "Result: " + list(facts)
+	return facts
 }
 
 func list(items []string) string { return strings.Join(items, ", ") }

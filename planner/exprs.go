@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/streamdb/streamdb/operators"
 	"github.com/streamdb/streamdb/planner/scalar"
 	"github.com/streamdb/streamdb/sql/expr"
 	"github.com/streamdb/streamdb/sql/functions"
@@ -176,6 +177,8 @@ func equalityOf(e expr.Expr, left, right func(expr.Expr) bool) (equality, bool) 
 type builder struct {
 	env *scalar.Env
 	err error
+	// smallLeft has the semi and anti joins, whose sides cannot be exchanged, with the smaller input on the left.
+	smallLeft []*operators.Join
 }
 
 func (b *builder) fail(err error) { b.err = cmp.Or(b.err, err) }

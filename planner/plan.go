@@ -99,7 +99,7 @@ type Input struct {
 	Bounds  []Bound
 }
 
-// Plan is a planned query. The fields after Inputs describe Root's output, as they do a Relation.
+// Plan is a planned query. The fields from Hidden to Times describe Root's output, as they do a Relation.
 type Plan struct {
 	Root operators.Node
 	// Inputs is indexed by Scan.Input. There may be none, and several may have one Relation.
@@ -109,6 +109,8 @@ type Plan struct {
 	AppendOnly bool
 	Key        []int
 	Times      []TimeRole
+	// SmallLeft has the joins of a one-shot query that are expected to have fewer left rows than right ones.
+	SmallLeft map[*operators.Join]bool
 
 	// stored says that the plan is that of a view.
 	stored bool

@@ -89,8 +89,13 @@ func (b *binder) finish(bound operators.Node, names []string, emitOnClose bool) 
 	if x.err != nil {
 		return nil, x.err
 	}
-	plan := &Plan{stored: b.env.Stored}
-	plan.Root = prune(root, names, &plan.Inputs, map[operators.Node]pruned{})
+	plan, rebuilt := &Plan{stored: b.env.Stored, SmallLeft: map[*operators.Join]bool{}}, map[operators.Node]pruned{}
+	plan.Root = prune(root, names, &plan.Inputs, rebuilt)
+	for _, join := range x.smallLeft {
+		if join, ok := rebuilt[join].node.(*operators.Join); ok {
+			plan.SmallLeft[join] = true
+		}
+	}
 	a := newAnalysis(plan)
 	a.emitOnClose = emitOnClose
 	known := a.derive(plan.Root)

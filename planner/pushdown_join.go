@@ -148,6 +148,9 @@ func (o *optimizer) hashJoin(left, right operators.Node, kind operators.JoinKind
 	}
 	switch {
 	case filtersLeft(kind):
+		if !o.env.Stored && o.sizeOf(right).rows > o.sizeOf(left).rows {
+			o.smallLeft = append(o.smallLeft, join)
+		}
 		return picked(join, columns[:leftWidth])
 	case !o.env.Stored && o.sizeOf(right).rows > o.sizeOf(left).rows:
 		return picked(mirrored(join), columns)

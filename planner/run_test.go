@@ -37,18 +37,19 @@ var storage = sync.OnceValue(func() *checkpoint.DB {
 func run(plan *Plan) (rows [][]string, err error) {
 	scratch := state.NewScratch(storage(), state.NewBudget(testMemory))
 	defer scratch.Close()
-	read := func(number int, sink operators.Sink) error {
+	read := func(number int, keys []operators.KeyList, sink operators.Sink) error {
 		// A source may leave out what the bounds exclude, so a wrong bound loses rows here.
 		input := plan.Inputs[number]
 		batch := input.Relation.Source.(*vector.Batch)
-		for _, bound := range input.Bounds {
+		for _, bound := range slices.Concat(input.Bounds, input.KeyBounds(keys)) {
 			batch = batch.Gather(slices.DeleteFunc(vector.Sequence(0, batch.Len), func(row int32) bool {
 				return !inBound(bound, batch.Columns[bound.Column], int(row))
 			}))
 		}
 		return sink([]*vector.Batch{batch.Pick(input.Columns)})
 	}
-	err = operators.RunQuery(context.Background(), plan.Root, scratch, read, eachRow(plan, func(row []string, _ int8) error {
+	source := operators.Source{Read: read, Seeks: func(int, []int) bool { return true }, SmallLeft: plan.SmallLeft}
+	err = source.Run(context.Background(), plan.Root, scratch, eachRow(plan, func(row []string, _ int8) error {
 		rows = append(rows, row)
 		return nil
 	}), &operators.Dropped{})
@@ -56,6 +57,11 @@ func run(plan *Plan) (rows [][]string, err error) {
 }
 
 func inBound(bound Bound, column *vector.Vector, row int) bool {
+	if bound.Op == state.OneOf {
+		return slices.ContainsFunc(vector.Sequence(0, bound.Value.Len()), func(i int32) bool {
+			return inBound(Bound{Op: "=", Value: bound.Value.Slice(int(i), int(i)+1)}, column, row)
+		})
+	}
 	order := bytes.Compare(rowcodec.AppendSortKey(nil, column, row, false, false), rowcodec.AppendSortKey(nil, bound.Value, 0, false, false))
 	return !column.IsNull(row) && slices.Contains([][]string{{"<", "<="}, {"=", "<=", ">="}, {">", ">="}}[order+1], bound.Op)
 }

@@ -81,7 +81,8 @@ func (c *call) query(plan *planner.Plan, emit func(*vector.Batch) error) (rows i
 	}
 	scratch := state.NewScratch(c.engine.db, c.engine.budget)
 	defer scratch.Close()
-	err = operators.RunQuery(c.ctx, plan.Root, scratch, q.read, func(round []*vector.Batch) error {
+	source := operators.Source{Read: q.read, Seeks: q.seeks, SmallLeft: plan.SmallLeft}
+	err = source.Run(c.ctx, plan.Root, scratch, func(round []*vector.Batch) error {
 		for _, batch := range round {
 			rows += int64(batch.Len)
 			if err := emit(batch); err != nil {
@@ -137,10 +138,25 @@ func (c *call) wroteBeneath(view *catalog.Object) bool {
 	return slices.ContainsFunc(c.engine.catalog.Dependants(written), func(dependant *catalog.Object) bool { return dependant.ID == view.ID })
 }
 
-func (q *query) read(scan int, sink operators.Sink) error {
+// seeks goes by the catalog. An index that the snapshot lacks costs no more than a worse order of reading.
+func (q *query) seeks(scan int, columns []int) bool {
+	input := q.plan.Inputs[scan]
+	object, stored := input.Relation.Source.(*catalog.Object)
+	if !stored || object.Connector() != nil {
+		return false
+	}
+	keys := make([]planner.Bound, len(columns))
+	for i, column := range columns {
+		keys[i] = planner.Bound{Column: input.Columns[column], Op: "="}
+	}
+	_, helps := feed.ChooseLookup(object, input.Bounds, keys, func(checkpoint.ID) bool { return true })
+	return helps
+}
+
+func (q *query) read(scan int, keys []operators.KeyList, sink operators.Sink) error {
 	input := q.plan.Inputs[scan]
 	if object, stored := input.Relation.Source.(*catalog.Object); stored {
-		return q.readObject(input, object, sink)
+		return q.readObject(input, input.KeyBounds(keys), object, sink)
 	}
 	table, _ := input.Relation.Source.(inspect.Table)
 	rounds := operators.NewRounds(sink)
@@ -153,14 +169,18 @@ func (q *query) read(scan int, sink operators.Sink) error {
 	return rounds.Flush()
 }
 
-func (q *query) readObject(input planner.Input, object *catalog.Object, sink operators.Sink) error {
+func (q *query) readObject(input planner.Input, keys []planner.Bound, object *catalog.Object, sink operators.Sink) error {
 	if object.Connector() != nil {
 		return q.readSource(input, object, sink)
 	}
 	reader := feed.NewReader(object, input.Columns, func(round *feed.Round) error { return sink(round.Pick(input.Columns)) })
+	access := func(progress *pipeline.Progress) feed.Access {
+		chosen, _ := feed.ChooseLookup(object, input.Bounds, keys, progress.HasIndex)
+		return chosen
+	}
 	own := q.own[object.ID]
 	if own.draft != nil {
-		return reader.Draft(own.draft, feed.ChooseAccess(object, input.Bounds, own.base.HasIndex))
+		return reader.Draft(own.draft, access(own.base))
 	}
 	progress, err := pipeline.ReadProgress(q.snapshot, object)
 	switch {
@@ -171,7 +191,7 @@ func (q *query) readObject(input planner.Input, object *catalog.Object, sink ope
 	case own.rows != nil:
 		return reader.Segments(state.Chain(state.LogSegments(q.snapshot, object.ID, 0, progress.LogEnd.Entry), own.rows), 0)
 	default:
-		return reader.Committed(q.snapshot, feed.ChooseAccess(object, input.Bounds, progress.HasIndex), progress.LogEnd.Entry)
+		return reader.Committed(q.snapshot, access(progress), progress.LogEnd.Entry)
 	}
 }
 

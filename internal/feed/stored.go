@@ -16,6 +16,8 @@ type Access struct {
 	Index *catalog.Index
 	// Narrows says that not all the rows are read.
 	Narrows bool
+	// combined are lists among the Conditions, each combination of whose members is read by itself.
+	combined []int
 }
 
 // ChooseAccess picks the store that serves a scan's bounds best, of the relation's own and the
@@ -25,10 +27,7 @@ func ChooseAccess(object *catalog.Object, bounds []planner.Bound, exists func(ch
 	for _, bound := range bounds {
 		access.Conditions = append(access.Conditions, state.Condition{Key: bound.Column, Op: bound.Op, Value: bound.Value})
 	}
-	best := 0
-	if !object.AppendOnly {
-		best = object.Shape().Fitness(access.Conditions)
-	}
+	best := access.fitness(object)
 	for i, index := range object.Indexes {
 		if fitness := object.IndexShape(index).Fitness(access.Conditions); fitness > best && exists(index.ID) {
 			best, access.Index = fitness, &object.Indexes[i]
@@ -36,6 +35,17 @@ func ChooseAccess(object *catalog.Object, bounds []planner.Bound, exists func(ch
 	}
 	access.Narrows = best > 0
 	return access
+}
+
+func (a Access) fitness(object *catalog.Object) int {
+	switch {
+	case a.Index != nil:
+		return object.IndexShape(*a.Index).Fitness(a.Conditions)
+	case object.AppendOnly:
+		return 0
+	default:
+		return object.Shape().Fitness(a.Conditions)
+	}
 }
 
 // Committed reads the rows that a snapshot has of a relation without a connector, whose log ends at logEnd.
@@ -48,7 +58,9 @@ func (r *Reader) Committed(snapshot *checkpoint.Snapshot, access Access, logEnd 
 		if access.Index != nil {
 			return object.IndexShape(*access.Index).Read(snapshot, access.Index.ID, access.Conditions, visit)
 		}
-		return object.Shape().Read(snapshot, object.ID, access.Conditions, visit)
+		return eachCombination(access.Conditions, access.combined, func(conditions []state.Condition) error {
+			return object.Shape().Read(snapshot, object.ID, conditions, visit)
+		})
 	})
 }
 
@@ -58,7 +70,7 @@ func (r *Reader) Draft(draft *state.Draft, access Access) error {
 		if access.Index != nil {
 			return draft.ReadIndex(access.Index.ID, r.object.IndexShape(*access.Index), access.Conditions, visit)
 		}
-		return draft.Read(access.Conditions, visit)
+		return eachCombination(access.Conditions, access.combined, func(conditions []state.Condition) error { return draft.Read(conditions, visit) })
 	})
 }
 
