@@ -180,7 +180,7 @@ FMMonth FMDDth, YYYY BC|Dy, DD MON YYYY HH24:MI:SS.MS TZH|YYYY DDD|FXYYYY MM DD|
 3 feb 2024|3 February 2024|March 3rd, 44 BC|Sat, 03 FEB 2024 04:05:06.7 -03|2023 366|2024 366|-44-03-15|99999999999-01-01|0-0-0|519-1-1 1.999`)).
 		Check(t, "to_timestamp(s, f)", "to_date(s, f)")
 	o.Check(t, "to_date('2001 2002', 'YYYY YYYY')", "to_date('5', 'DDD')", "to_char(date '2001-02-03', 'Day')")
-	o.Table(t).Refuses(t, "to_char(now(), 'RM')", "to_char(now(), 'TMMonth')", "to_char(now(), 'Y,YYY')", "to_char(now(), 'DDSP')", "to_char(1, '999')",
+	o.Table(t).Refuses(t, "to_char(now(), 'RM')", "to_char(now(), 'TMMonth')", "to_char(now(), 'Y,YYY')", "to_char(now(), 'DDSP')",
 		"to_char(interval '1 day', 'Day')", "to_date('1', 'IW')", "to_timestamp('UTC', 'TZ')", "'now'::text::timestamp")
 }
 

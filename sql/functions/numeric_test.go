@@ -62,5 +62,5 @@ func TestNumeric(t *testing.T) {
 			}
 		}
 	}
-	o.Table(t).Refuses(t, "gcd(1.5, 3)", "lcm(1.5, 3)")
+	o.Check(t, "gcd(1.5, 3)", "lcm(1.5, 3)")
 }
