@@ -75,7 +75,8 @@ func (db *DB) open() (err error) {
 	if err := db.resetScratch(); err != nil {
 		return err
 	}
-	db.cache = pebble.NewCache(min(db.options.Memory/4, 1<<30))
+	// Pebble takes memtables out of the cache. They have their own share, or they could leave no room for a block.
+	db.cache = pebble.NewCache(min(db.options.Memory/4, 1<<30) + maxMemtables*int64(db.bufferSize()))
 	settings := db.pebbleOptions()
 	settings.FS, settings.Lock, settings.ReadOnly = orderedFS{files}, db.lock, db.options.ReadOnly
 	if db.pebble, err = pebble.Open(dir, settings); err != nil {
@@ -94,6 +95,9 @@ func (db *DB) resetScratch() (err error) {
 	return db.options.FS.RemoveAll(db.scratchDir)
 }
 
+// maxMemtables is how many memtables a Pebble may have before its writers wait.
+const maxMemtables = 3
+
 // bufferSize is the size of a memtable, and the most that a transaction keeps in memory.
 func (db *DB) bufferSize() int { return int(min(max(db.options.Memory/10, 128<<10), 32<<20)) }
 
@@ -105,7 +109,7 @@ func (db *DB) pebbleOptions() *pebble.Options {
 		// Named, since a newer Pebble must not change the files of a data format.
 		FormatMajorVersion:          pebble.FormatTableFormatV6,
 		MemTableSize:                uint64(db.bufferSize()),
-		MemTableStopWritesThreshold: 3,
+		MemTableStopWritesThreshold: maxMemtables,
 		L0CompactionThreshold:       4,
 		L0StopWritesThreshold:       24,
 		LBaseMaxBytes:               256 << 20,
