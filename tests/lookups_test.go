@@ -106,8 +106,8 @@ func TestLookupsAgainstPostgres(t *testing.T) {
 			both.compare(fmt.Sprintf("DELETE FROM %s x USING a y WHERE y.id = %d AND x.id = y.k", name, step+15))
 			both.compare(fmt.Sprintf("INSERT INTO %s SELECT %s FROM generate_series(%d, %[3]d) i", name, row, 200+step))
 		}
-		both.compare(`WITH RECURSIVE r (id) AS (SELECT 1::bigint UNION SELECT x.k FROM r, (SELECT a.id, b.k FROM a JOIN b USING (id)) x WHERE x.id = r.id)
-			SELECT * FROM r`)
+		both.compare(`WITH RECURSIVE r (id) AS (SELECT 1::bigint UNION SELECT x.k FROM r JOIN
+			(SELECT a.id, b.k FROM a JOIN b USING (id) UNION ALL SELECT id, k FROM c WHERE id > 70) x USING (id)) SELECT * FROM r`)
 		for range 60 {
 			sql := "WITH shared AS (SELECT * FROM a WHERE id < 45) SELECT id, k, s, n::float8, f, g FROM " + relation(1+random.IntN(2)) + " z"
 			if both.compare(sql); t.Failed() {
