@@ -76,7 +76,7 @@ func (db *DB) open() (err error) {
 		return err
 	}
 	// Pebble takes memtables out of the cache. They have their own share, or they could leave no room for a block.
-	db.cache = pebble.NewCache(min(db.options.Memory/4, 1<<30) + maxMemtables*int64(db.bufferSize()))
+	db.cache = pebble.NewCache(min(max(db.options.Memory/4, minBlockCache), 1<<30) + maxMemtables*int64(db.bufferSize()))
 	settings := db.pebbleOptions()
 	settings.FS, settings.Lock, settings.ReadOnly = orderedFS{files}, db.lock, db.options.ReadOnly
 	if db.pebble, err = pebble.Open(dir, settings); err != nil {
@@ -94,6 +94,10 @@ func (db *DB) resetScratch() (err error) {
 	db.scratchDir = db.options.FS.PathJoin(db.options.Dir, scratchFolder)
 	return db.options.FS.RemoveAll(db.scratchDir)
 }
+
+// minBlockCache leaves room for the tables' Bloom filters. One that the cache cannot keep is read
+// again, whole, for every key that is looked up.
+const minBlockCache = 32 << 20
 
 // maxMemtables is how many memtables a Pebble may have before its writers wait.
 const maxMemtables = 3
