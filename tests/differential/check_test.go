@@ -64,7 +64,9 @@ func (p *player) checkSubjects() {
 // checkOneShot also notes what the view must show. A paused one keeps its last answer.
 func (p *player) checkOneShot(s *subject) {
 	text := s.sql.String()
-	want, err := p.theirs.Try(text)
+	// A query that takes PostgreSQL seconds has millions of rows midway, which would take minutes here with
+	// the little memory that a scenario has. It is skipped, and counted.
+	want, err := p.theirs.Try("SET LOCAL statement_timeout = '1s'; " + text)
 	if err != nil {
 		p.failWith(s.name, "PostgreSQL", "one-shot", err, text)
 		return

@@ -37,10 +37,10 @@ func (g *generator) history(tables []*relation) []step {
 
 func (g *generator) write(table *relation) statement {
 	if table.stream || g.chance(40) {
-		switch {
-		case g.chance(20):
+		if g.chance(20) {
 			return g.copyIn(table)
-		case g.chance(20):
+		}
+		if g.chance(20) {
 			from := g.limited(g.query(nil, table.kinds()[:3]), 3)
 			return g.returning(table, sql("INSERT INTO ", table.name, " (id, n, s) ", from.sql, g.onConflict(table)))
 		}
