@@ -62,9 +62,6 @@ func (s OrderedState) Columns() []*vector.Vector {
 	return []*vector.Vector{s.Results, s.Errors, s.Counts}
 }
 
-// HasResult reports whether a group holds a value or an error.
-func (s OrderedState) HasResult(row int) bool { return !s.Results.IsNull(row) || !s.Errors.IsNull(row) }
-
 // Append adds a group from its fold. A lack of memory is returned, not stored: it says nothing of the rows.
 func (s OrderedState) Append(fold Fold, count int64) error {
 	if err := fold.AppendResult(s.Results); err == nil {
