@@ -121,10 +121,14 @@ func (s *StreamPlan) setKey(key primaryKey) *sqlerr.Error {
 		s.Key, s.NotNull[column] = append(s.Key, column), true
 	}
 	if s.KeyName = key.Conname; s.KeyName == "" {
-		const suffix = "_pkey"
-		s.KeyName = strings.ToValidUTF8(s.name.Name[:min(len(s.name.Name), maxNameBytes-len(suffix))], "") + suffix
+		s.KeyName = SuffixedName(s.name.Name, "_pkey")
 	}
 	return nil
+}
+
+// SuffixedName makes a name for an unnamed key or index, and shortens the stem so that the suffix fits.
+func SuffixedName(stem, suffix string) string {
+	return strings.ToValidUTF8(stem[:min(len(stem), maxNameBytes-len(suffix))], "") + suffix
 }
 
 func unsupportedInKey(key *pg.Constraint) string {

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/streamdb/streamdb/connectors"
+	"github.com/streamdb/streamdb/sql/format"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 	"github.com/streamdb/streamdb/sql/types"
 	"github.com/streamdb/streamdb/sql/vector"
@@ -55,7 +56,7 @@ func (s *Schema) Decode(block *Block, decoder Decoder, needed []bool) (*vector.B
 		switch {
 		case needed != nil && !needed[i]:
 		case column.Name == fileColumn:
-			batch.Columns[i] = vector.OfStrings(column.Type, printable(block.File)).Repeat(0, batch.Len)
+			batch.Columns[i] = vector.OfStrings(column.Type, format.RepairText(block.File)).Repeat(0, batch.Len)
 		case column.Name == lineColumn:
 			batch.Columns[i] = block.lineNumbers(column.Type)
 		default:

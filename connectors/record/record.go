@@ -5,8 +5,9 @@ package record
 import (
 	"bytes"
 	"strconv"
-	"strings"
 	"unicode/utf8"
+
+	"github.com/streamdb/streamdb/sql/format"
 )
 
 // Format is one way to write records as lines of text.
@@ -52,7 +53,7 @@ func (b *Block) Describe(row int) (position, data string) {
 
 // Position spells the place of a row.
 func Position(file string, line int64) string {
-	return printable(file) + ":" + strconv.FormatInt(line, 10)
+	return format.RepairText(file) + ":" + strconv.FormatInt(line, 10)
 }
 
 // maxExcerpt is the most bytes that are kept of a row's text, or of a message that quotes it.
@@ -62,17 +63,13 @@ const maxExcerpt = 1024
 func Excerpt(raw []byte) string {
 	raw = bytes.TrimRight(raw, "\r\n")
 	if len(raw) <= maxExcerpt {
-		return printable(string(raw))
+		return format.RepairText(string(raw))
 	}
 	end := maxExcerpt
 	for end > maxExcerpt-utf8.UTFMax && !utf8.RuneStart(raw[end]) {
 		end--
 	}
-	return printable(string(raw[:end])) + "..."
-}
-
-func printable(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+	return format.RepairText(string(raw[:end])) + "..."
 }
 
 // LineEnd returns the index after the first newline from i on, or else len(data).

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/streamdb/streamdb/sql/decimal"
 )
 
 // A word is eight bytes of input, the first in the lowest bits. To search one for ASCII characters,
@@ -57,7 +59,7 @@ func MoreDigits(high, word uint64) (value uint64, count int) {
 
 // plainNumber reads the usual spellings of an integer, 7 and 7.0, faster than wholeNumber does.
 func plainNumber(text []byte) (magnitude uint64, negative, ok bool) {
-	negative, text = cutSign(text)
+	negative, text = decimal.CutSign(text)
 	n := 0
 	for ; n < len(text) && text[n]-'0' <= 9; n++ {
 		magnitude = magnitude*10 + uint64(text[n]-'0')
@@ -67,11 +69,11 @@ func plainNumber(text []byte) (magnitude uint64, negative, ok bool) {
 
 // wholeNumber reads a decimal that has no fraction, such as 7, 7.0 or 7e+05.
 func wholeNumber(text []byte) (magnitude uint64, negative, ok bool) {
-	negative, text = cutSign(bytes.Trim(text, " "))
-	whole, text := cutDigits(text)
+	negative, text = decimal.CutSign(bytes.Trim(text, " "))
+	whole, text := decimal.CutDigits(text)
 	var fraction []byte
 	if len(text) > 0 && text[0] == '.' {
-		fraction, text = cutDigits(text[1:])
+		fraction, text = decimal.CutDigits(text[1:])
 	}
 	exponent, ok := exponentOf(text)
 	if !ok || len(whole)+len(fraction) == 0 {
@@ -100,8 +102,8 @@ func exponentOf(text []byte) (exponent int, ok bool) {
 	if len(text) == 0 {
 		return 0, true
 	}
-	negative, rest := cutSign(text[1:])
-	digits, rest := cutDigits(rest)
+	negative, rest := decimal.CutSign(text[1:])
+	digits, rest := decimal.CutDigits(rest)
 	if text[0]|0x20 != 'e' || len(digits) == 0 || len(digits) > 3 || len(rest) > 0 {
 		return 0, false
 	}
@@ -112,19 +114,4 @@ func exponentOf(text []byte) (exponent int, ok bool) {
 		return -exponent, true
 	}
 	return exponent, true
-}
-
-func cutSign(text []byte) (negative bool, rest []byte) {
-	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
-		return text[0] == '-', text[1:]
-	}
-	return false, text
-}
-
-func cutDigits(text []byte) (digits, rest []byte) {
-	n := 0
-	for n < len(text) && text[n]-'0' <= 9 {
-		n++
-	}
-	return text[:n], text[n:]
 }

@@ -9,6 +9,7 @@ import (
 	pg "github.com/sqlc-dev/oliphant"
 
 	"github.com/streamdb/streamdb/internal/catalog"
+	"github.com/streamdb/streamdb/planner"
 	"github.com/streamdb/streamdb/sql/parser"
 	"github.com/streamdb/streamdb/sql/sqlerr"
 )
@@ -181,16 +182,13 @@ func indexedColumns(on *catalog.Object, statement *pg.IndexStmt) (columns []int,
 	return columns, nil
 }
 
-// maxNameBytes is where the parser cuts a name off.
-const maxNameBytes = 63
-
 func (d *definer) chooseIndexName(on *catalog.Object, columns []int) string {
 	stem := on.Name
 	for _, column := range columns {
 		stem += "_" + on.Columns[column].Name
 	}
 	for n, suffix := 1, "_idx"; ; n, suffix = n+1, fmt.Sprint("_idx", n) {
-		name := strings.ToValidUTF8(stem[:min(len(stem), maxNameBytes-len(suffix))], "") + suffix
+		name := planner.SuffixedName(stem, suffix)
 		if d.Lookup(on.Schema, name).Object == nil {
 			return name
 		}

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -78,15 +77,11 @@ func (o *output) flush() {
 func response(severity string, report *sqlerr.Error, text string) *pgproto3.ErrorResponse {
 	message := &pgproto3.ErrorResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(report.Code),
-		Message: cString(report.Message), Detail: cString(report.Detail), Hint: cString(report.Hint), Where: cString(report.Where),
+		Message: format.RepairText(report.Message), Detail: format.RepairText(report.Detail),
+		Hint: format.RepairText(report.Hint), Where: format.RepairText(report.Where),
 	}
 	if offset := report.Position - 1; offset >= 0 && offset <= len(text) {
 		message.Position = int32(utf8.RuneCountInString(text[:offset]) + 1)
 	}
 	return message
-}
-
-// cString makes text that may quote bad input safe to send: a NUL would end the field early.
-func cString(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }

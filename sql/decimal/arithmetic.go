@@ -24,7 +24,7 @@ func Neg(dst, value []byte) []byte {
 
 // Abs returns the absolute value.
 func Abs(dst, value []byte) []byte {
-	_, magnitude := cutSign(value)
+	_, magnitude := CutSign(value)
 	return append(dst, magnitude...)
 }
 

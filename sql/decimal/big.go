@@ -24,7 +24,7 @@ func bigPow10(n int) *big.Int {
 
 // appendBig appends coefficient / 10^scale, rounded half away from zero to resultScale.
 func appendBig(dst []byte, coefficient *big.Int, scale, resultScale int) ([]byte, error) {
-	minus, digits := cutSign(coefficient.Append(nil, 10))
+	minus, digits := CutSign(coefficient.Append(nil, 10))
 	n := numberOf(minus, digits, nil)
 	if n.class != zero {
 		n.point -= scale

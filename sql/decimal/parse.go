@@ -110,11 +110,11 @@ func errInfiniteField(t types.Type) error {
 // scan reads input text. An exponent only moves the point, so a large one costs nothing.
 func scan(text []byte) (number, error) {
 	trimmed := trimSpace(text)
-	minus, rest := cutSign(trimmed)
-	whole, rest := cutDigits(rest)
+	minus, rest := CutSign(trimmed)
+	whole, rest := CutDigits(rest)
 	var fraction []byte
 	if len(rest) > 0 && rest[0] == '.' {
-		fraction, rest = cutDigits(rest[1:])
+		fraction, rest = CutDigits(rest[1:])
 	}
 	if len(whole)+len(fraction) == 0 {
 		if special, ok := scanSpecial(trimmed); ok {
@@ -125,9 +125,9 @@ func scan(text []byte) (number, error) {
 	n := numberOf(minus, whole, fraction)
 	if len(rest) > 0 && rest[0]|0x20 == 'e' {
 		// PostgreSQL 15 reads the exponent with strtol, which skips spaces.
-		minus, unsigned := cutSign(trimSpace(rest[1:]))
+		minus, unsigned := CutSign(trimSpace(rest[1:]))
 		var digits []byte
-		if digits, rest = cutDigits(unsigned); len(digits) == 0 {
+		if digits, rest = CutDigits(unsigned); len(digits) == 0 {
 			return number{}, errSyntax(text)
 		}
 		exponent := 0
@@ -150,7 +150,7 @@ func scan(text []byte) (number, error) {
 }
 
 func scanSpecial(text []byte) (class, bool) {
-	minus, word := cutSign(text)
+	minus, word := CutSign(text)
 	switch {
 	case bytes.EqualFold(text, []byte("nan")):
 		return nan, true
@@ -167,14 +167,16 @@ func errSyntax(text []byte) error {
 	return sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid input syntax for type numeric: "%s"`, string(text))
 }
 
-func cutSign(text []byte) (minus bool, rest []byte) {
+// CutSign splits an optional + or - from the start of a number.
+func CutSign(text []byte) (minus bool, rest []byte) {
 	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
 		return text[0] == '-', text[1:]
 	}
 	return false, text
 }
 
-func cutDigits(text []byte) (digits, rest []byte) {
+// CutDigits splits the leading decimal digits from text.
+func CutDigits(text []byte) (digits, rest []byte) {
 	end := 0
 	for end < len(text) && isDigit(text[end]) {
 		end++

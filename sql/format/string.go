@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"encoding/binary"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/streamdb/streamdb/sql/sqlerr"
@@ -23,6 +24,11 @@ func CheckText(text []byte) error {
 		}
 		text = text[size:]
 	}
+}
+
+// RepairText replaces what CheckText refuses, so that bad input can be quoted in a value or a message.
+func RepairText(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }
 
 // isPlainASCII reports whether every byte is from 1 to 127: subtracting 1 sets the top bit of a NUL.
